@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Iterator
 from statistics import mean
 
-from benchmarks.impact.projects import HELD_OUT, TUNED_ON, Project, record_coverage
+from benchmarks.impact.projects import FITTED, HEADLINE, HELD_OUT, Project, record_coverage
 from benchmarks.impact.truth import Case, cases
 from phasegate.impact.api import Request, analyze
 
@@ -62,7 +62,7 @@ def measure(project: Project, every: int) -> Iterator[str]:
     for method, sample, pick in (
         ("`--tests`", chosen, lambda case: analyze(request_for(project, case)).tests),
         ("name count", chosen, lambda case: by_name_count(texts, case)),
-        ("pytest-impacted", chosen if project in TUNED_ON else [], lambda case: by_pytest_impacted(project, case.path)),
+        ("pytest-impacted", chosen if project in HEADLINE else [], lambda case: by_pytest_impacted(project, case.path)),
         ("`p0` with `--coverage`", chosen[::4], lambda case: by_coverage(project, case)),
     ):
         if not (rows := [scores(pick(case), case.tests) for case in sample]):
@@ -73,6 +73,6 @@ def measure(project: Project, every: int) -> Iterator[str]:
 
 def report(every: int) -> None:
     print("| Project | Functions | Method | Recall | Precision | R-precision |\n| --- | --- | --- | --- | --- | --- |")
-    for project in (*TUNED_ON, *HELD_OUT):
+    for project in (*FITTED, *HELD_OUT):
         for row in measure(project, every):
             print(row, flush=True)

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 CACHE = Path(__file__).resolve().parents[1] / ".cache" / "impact"
-TOOLS = ("pytest==8.4.2", "pytest-cov==7.1.0", "coverage==7.18.0", "pytest-impacted==0.36.0")
+TOOLS = ("pytest==8.4.2", "pytest-cov==7.1.0", "coverage==7.18.0")
+BASELINE = "pytest-impacted==0.36.0"
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Project:
     version: str
     package: str
     test_needs: tuple[str, ...] = ()
+    tests: str = "tests"
 
     @property
     def home(self) -> Path:
@@ -36,14 +38,46 @@ class Project:
         return self.home / "contexts.coverage"
 
 
-TUNED_ON = (
-    Project("marshmallow", "4.4.0", "src/marshmallow", ("simplejson==4.3.0", "tzdata==2026.6")),
-    Project("attrs", "26.1.0", "src/attr", ("hypothesis==6.177.3", "cloudpickle==3.1.3", "pympler==1.1")),
-    Project("jinja2", "3.1.6", "src/jinja2", ("trio==0.35.0",)),
+HEADLINE = (
+    Project("marshmallow", "4.4.0", "src/marshmallow", (BASELINE, "simplejson==4.3.0", "tzdata==2026.6")),
+    Project("attrs", "26.1.0", "src/attr", (BASELINE, "hypothesis==6.177.3", "cloudpickle==3.1.3", "pympler==1.1")),
+    Project("jinja2", "3.1.6", "src/jinja2", (BASELINE, "trio==0.35.0")),
 )
-HELD_OUT = (
+FITTED = (
+    *HEADLINE,
     Project("click", "8.5.1", "src/click"),
     Project("flask", "3.1.3", "src/flask", ("asgiref==3.9.1", "python-dotenv==1.1.1")),
+    Project("markdown-it-py", "4.4.0", "markdown_it", ("pytest-regressions", "linkify-it-py", "requests")),
+    Project("tomlkit", "0.15.3", "tomlkit", ("pyyaml",)),
+    Project("sqlparse", "0.6.1", "sqlparse"),
+    Project("structlog", "26.1.0", "src/structlog", ("pytest-asyncio", "pretend", "simplejson==4.3.0", "time-machine", "rich")),
+    Project("starlette", "1.11.2", "starlette", ("trio==0.35.0", "httpx", "httpx2", "itsdangerous", "jinja2", "python-multipart", "pyyaml")),
+    Project("werkzeug", "3.1.9", "src/werkzeug", ("pytest-timeout", "ephemeral-port-reserve", "watchdog", "cryptography")),
+    Project("mako", "1.4.3", "mako", ("babel", "pygments"), "test"),
+    Project("wtforms", "3.3.2", "src/wtforms", ("babel", "email-validator")),
+    Project("pluggy", "1.7.0", "src/pluggy", (), "testing"),
+    Project("apispec", "6.10.1", "src/apispec", ("marshmallow==4.4.0", "pyyaml", "openapi-spec-validator")),
+    Project("mistune", "3.4.0", "src/mistune"),
+    Project("h11", "0.16.0", "h11", (), "h11/tests"),
+    Project("pyflakes", "4.1.0", "pyflakes", (), "pyflakes/test"),
+    Project("markdown", "3.11.4", "markdown", ("pyyaml",)),
+    Project("soupsieve", "4.1.6", "soupsieve", ("beautifulsoup4", "lxml", "html5lib")),
+    Project("factory-boy", "3.3.3", "factory"),
+    Project("typeguard", "4.7.0", "src/typeguard"),
+    Project("webob", "1.8.11", "src/webob"),
+    Project("cleo", "2.1.0", "src/cleo", ("pytest-mock",)),
+    Project("pycparser", "3.12", "pycparser"),
+    Project("mistletoe", "1.6.0", "mistletoe", ("parameterized", "pygments"), "test"),
+    Project("glom", "25.12.0", "glom", ("pyyaml",), "glom/test"),
+    Project("genshi", "0.7.12", "genshi", ("setuptools",), "genshi"),
+)
+HELD_OUT = (
+    Project("pyjwt", "2.15.1", "jwt", ("cryptography",)),
+    Project("tinydb", "4.9.0", "tinydb", ("pyyaml",)),
+    Project("oauthlib", "4.0.1", "oauthlib", ("cryptography", "pyjwt", "blinker")),
+    Project("parso", "0.8.8", "parso", (), "test"),
+    Project("pathspec", "1.1.1", "pathspec"),
+    Project("arrow", "1.4.0", "arrow", ("pytest-mock", "pytz", "simplejson==4.3.0", "dateparser")),
 )
 
 
@@ -82,8 +116,10 @@ def record_coverage(project: Project) -> None:
     run(sys.executable, "-m", "venv", project.home / "venv")
     run(project.python, "-m", "pip", "install", "-q", *TOOLS, *project.test_needs, "-e", project.repo)
     settings, partial = project.home / "coveragerc", project.home / "partial.coverage"
+    (project.home / "pytest.ini").touch()  # Or a project that has no settings would get those of this repo.
     settings.write_text("[run]\nrelative_files = true\n")
-    pytest = [str(project.python), "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests"]
+    pytest = [str(project.python), "-m", "pytest", "-q", "-p", "no:cacheprovider", "-o", "addopts=", project.tests]
+    pytest += [f"--rootdir={project.repo}", "--continue-on-collection-errors", "-m", "not stress"]
     options = [f"--cov={project.package}", f"--cov-config={settings}", "--cov-context=test", "--cov-report="]
     with (project.home / "pytest.log").open("w") as log:
         environment = {**os.environ, "COVERAGE_FILE": str(partial)}

@@ -48,6 +48,8 @@ def cases(project: Project) -> list[Case]:
     """Every function that a test executes, that has a body on lines of its own and a name unique in its file."""
     found = []
     for path, lines in sorted(tests_by_line(project).items()):
+        if not path.endswith(".py"):  # A template engine may compile under the name of a template.
+            continue
         tree = ast.parse((project.repo / path).read_bytes())
         defined = [
             (name, node)
