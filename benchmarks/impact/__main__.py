@@ -3,11 +3,18 @@ import argparse
 from benchmarks.impact import accuracy, speed
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.impact", description="Measures `phasegate impact`.")
-parser.add_argument("part", nargs="?", choices=("accuracy", "speed"), help="default: both")
+parts = ("accuracy", "speed", "fit", "cross-validate")
+parser.add_argument("part", nargs="?", choices=parts, help="default: accuracy and speed. The others need PyTorch.")
 parser.add_argument("--every", type=int, default=2, metavar="N", help="change only every Nth function")
 parser.add_argument("--runs", type=int, default=5, metavar="N", help="timed runs of each kind")
-arguments = parser.parse_args()
-if arguments.part != "speed":
-    accuracy.report(arguments.every)
-if arguments.part != "accuracy":
-    speed.report(arguments.runs)
+
+if __name__ == "__main__":
+    arguments = parser.parse_args()
+    if arguments.part in (None, "accuracy"):
+        accuracy.report(arguments.every)
+    if arguments.part in (None, "speed"):
+        speed.report(arguments.runs)
+    if arguments.part in ("fit", "cross-validate"):
+        from benchmarks.impact.fit import training
+
+        training.fit() if arguments.part == "fit" else training.cross_validate()

@@ -50,9 +50,21 @@ FITTED = (
     Project("markdown-it-py", "4.4.0", "markdown_it", ("pytest-regressions", "linkify-it-py", "requests")),
     Project("tomlkit", "0.15.3", "tomlkit", ("pyyaml",)),
     Project("sqlparse", "0.6.1", "sqlparse"),
-    Project("structlog", "26.1.0", "src/structlog", ("pytest-asyncio", "pretend", "simplejson==4.3.0", "time-machine", "rich")),
-    Project("starlette", "1.11.2", "starlette", ("trio==0.35.0", "httpx", "httpx2", "itsdangerous", "jinja2", "python-multipart", "pyyaml")),
-    Project("werkzeug", "3.1.9", "src/werkzeug", ("pytest-timeout", "ephemeral-port-reserve", "watchdog", "cryptography")),
+    Project(
+        "structlog",
+        "26.1.0",
+        "src/structlog",
+        ("pytest-asyncio", "pretend", "simplejson==4.3.0", "time-machine", "rich"),
+    ),
+    Project(
+        "starlette",
+        "1.11.2",
+        "starlette",
+        ("trio==0.35.0", "httpx", "httpx2", "itsdangerous", "jinja2", "python-multipart", "pyyaml"),
+    ),
+    Project(
+        "werkzeug", "3.1.9", "src/werkzeug", ("pytest-timeout", "ephemeral-port-reserve", "watchdog", "cryptography")
+    ),
     Project("mako", "1.4.3", "mako", ("babel", "pygments"), "test"),
     Project("wtforms", "3.3.2", "src/wtforms", ("babel", "email-validator")),
     Project("pluggy", "1.7.0", "src/pluggy", (), "testing"),

@@ -48,8 +48,8 @@ def cases(project: Project) -> list[Case]:
     """Every function that a test executes, that has a body on lines of its own and a name unique in its file."""
     found = []
     for path, lines in sorted(tests_by_line(project).items()):
-        if not path.endswith(".py"):  # A template engine may compile under the name of a template.
-            continue
+        if not path.endswith(".py") or "/tests/" in path or "/test/" in path:
+            continue  # A template, or a test that lies inside the package.
         tree = ast.parse((project.repo / path).read_bytes())
         defined = [
             (name, node)

@@ -85,5 +85,5 @@ def test_a_coroutine_is_run_by_tests_that_await(project):
 
 def test_the_branches_around_a_line_have_kinds_and_words():
     lines = ["def f():", " if self.is_strict:", "  if x is None:", "   pass", "  else:", "   raise Refused(why())"]
-    assert branches(lines, 4) == (["unset", "if"], ("is_strict", "strict"))
-    assert branches(lines, 6) == (["raise", "else", "if"], ("refused", "is_strict", "strict"))
+    assert branches(lines, 4) == (["unset", "if"], ("is_strict",))
+    assert branches(lines, 6) == (["raise", "else", "if"], ("Refused", "is_strict"))

@@ -4,17 +4,15 @@ import contextlib
 import hashlib
 import marshal
 import os
-import string
 import sys
 import zlib
-from collections import Counter
 from pathlib import Path
 
 from phasegate.impact import languages
-from phasegate.impact.languages.facts import Dynamic, Import, Outline, Symbol, Wire
+from phasegate.impact.languages.facts import Dynamic, Import, Outline, Symbol, Vocabulary, Wire
+from phasegate.impact.languages.vocabulary import vocabulary
 
 MOST_FILES = 64
-SEPARATORS = {ord(mark): " " for mark in string.punctuation if mark != "_"}
 
 
 def cache_folder() -> Path | None:
@@ -34,12 +32,12 @@ def version() -> bytes:
 def pack(outline: Outline) -> bytes:
     tables = (outline.symbols, outline.imports, outline.wires, outline.dynamics)
     rows = [list(map(tuple, table)) for table in tables]
-    words = dict(outline.words), dict(outline.operands), outline.quoted
+    words = dict(outline.operands), dict(outline.quotes), tuple(outline.vocabulary)
     return marshal.dumps((*rows, outline.references, outline.values, outline.error_line, *words))
 
 
 def unpack(data: bytes) -> Outline:
-    symbols, imports, wires, dynamics, references, values, error_line, words, operands, quoted = marshal.loads(data)
+    symbols, imports, wires, dynamics, references, values, error_line, operands, quotes, words = marshal.loads(data)
     new = tuple.__new__
     return Outline(
         [new(Symbol, row) for row in symbols],
@@ -49,9 +47,9 @@ def unpack(data: bytes) -> Outline:
         [new(Wire, row) for row in wires],
         [new(Dynamic, row) for row in dynamics],
         error_line,
-        words,
         operands,
-        quoted,
+        quotes,
+        new(Vocabulary, words),
     )
 
 
@@ -87,10 +85,8 @@ class OutlineCache:
         except RecursionError:
             outline = languages.load(self.language).outline(path, "")._replace(error_line=1)
         if "test" in path.lower() or "spec" in path:
-            quoted = f" {outline.quoted.lower().translate(SEPARATORS)} "
-            outline = outline._replace(words=Counter(text.lower().translate(SEPARATORS).split()), quoted=quoted)
-        else:
-            outline = outline._replace(quoted="")
+            outline = outline._replace(vocabulary=vocabulary(text, outline))
+        outline = outline._replace(strings=())
         if self.file:
             self.used[key] = pack(outline)
         return outline

@@ -46,7 +46,7 @@ def in_test_folder(path: str) -> bool:
 
 def is_auxiliary(path: str) -> bool:
     """Code that is not shipped: what it writes or exports puts nothing at risk."""
-    return path.startswith(("benchmarks/", "examples/", "docs/"))
+    return path.startswith(("benchmarks/", "bench/", "examples/", "docs/"))
 
 
 def in_migration_folder(path: str) -> bool:

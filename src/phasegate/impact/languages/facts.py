@@ -25,6 +25,9 @@ Reference = tuple[str, str, int, int, int]
 # Scope, chain and line of the `x` in `x[key]`, `len(x)`, `with x` and the like.
 Operand = tuple[str, str, int]
 
+# Scope and line of a name in a string, and whether it is the `whole` string, a `call` or a `method` call in code.
+Quote = tuple[str, int, str]
+
 # The functions that a detail may leave out, each by its line and the position of its end.
 Skip = Container[tuple[int, int]]
 
@@ -92,6 +95,11 @@ class Dynamic(NamedTuple):
     prefix: str = ""
 
 
+class Vocabulary(NamedTuple):
+    counts: Mapping[str, Mapping[str, int]]  # By the kind of word, and the word.
+    leads: Mapping[str, Mapping[str, int]]  # How often each token stands before each word in a string.
+
+
 class Outline(NamedTuple):
     """What the graph needs of every file. It is cached."""
 
@@ -102,9 +110,10 @@ class Outline(NamedTuple):
     wires: list[Wire]
     dynamics: list[Dynamic]
     error_line: int  # The first line that does not parse, or 0.
-    words: Mapping[str, int] = {}  # For a file that may hold tests: how often it has each word, in lower case.
     operands: Mapping[str, list[Operand]] = {}  # By the special method that the syntax calls.
-    quoted: str = ""  # For such a file: the words in its strings, each between spaces.
+    quotes: Mapping[str, list[Quote]] = {}  # By the name that a string holds.
+    vocabulary: Vocabulary = Vocabulary({}, {})  # Only of a file that may hold tests.
+    strings: Sequence[str] = ()  # What the vocabulary is made from; not kept.
 
 
 class Parameter(NamedTuple):

@@ -7,11 +7,11 @@ FURTHEST = 80
 NO_CLUE = {"if", "elif", "not", "is", "none", "null", "and", "or", "in", "self", "this", "isinstance", "len", "except"}
 NO_CLUE |= {"true", "false", "as", "else", "cls", "raise", "throw", "new"}
 UNSET = re.compile(r"if (not [\w.]+|[\w.]+ is (None|False)):")
-WORD = re.compile(r"[a-z0-9]\w*[a-z0-9]")
+WORD = re.compile(r"[A-Za-z]\w*[A-Za-z0-9]")
 
 
 class Branches(NamedTuple):
-    kinds: list[str]  # if, unset (taken when an option is left out), else, except or raise.
+    kinds: list[str]  # if, unset (taken when an option is left out), else, except, raise or inline.
     words: tuple[str, ...]
 
 
@@ -38,6 +38,8 @@ def branches(lines: list[str], line: int) -> Branches:
             elif code.startswith(("raise ", "throw ")):
                 kinds.append("raise")
                 conditions.append(code.partition("(")[0])
-    found = WORD.findall(" ".join(conditions).lower())
-    found += [word.rpartition("_")[2] for word in found]
-    return Branches(kinds, tuple(word for word in dict.fromkeys(found) if word not in NO_CLUE))
+    if " if " in (own := lines[line - 1]).lstrip():
+        kinds.append("inline")
+        conditions.append(own.partition(" if ")[2].partition(" else ")[0])
+    found = dict.fromkeys(WORD.findall(" ".join(conditions)))
+    return Branches(kinds, tuple(word for word in found if word.lower() not in NO_CLUE))

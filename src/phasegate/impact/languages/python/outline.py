@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from phasegate.impact.languages import facts
+from phasegate.impact.languages import facts, in_test_folder
 from phasegate.impact.languages.builder import Builder, called
 from phasegate.impact.languages.facts import BUILTIN, CALL, SELF, TYPE, UNKNOWN, VALUE, Dynamic, Import, Symbol, join
 from phasegate.impact.languages.python import wiring
@@ -21,6 +21,7 @@ from phasegate.impact.languages.python.syntax import (
 )
 
 DOTTED = re.compile(r"[A-Za-z_]\w+(?:[.:][A-Za-z_]\w*)+")
+QUOTED_CALL = re.compile(r"(\.?)\b([A-Za-z_]\w+)\(")
 IMPORT_LINE = re.compile(r"^[ \t]*(?:from +[\w.]+ +import +(?:\([^)]*\)|[\w, *]+)|import +[\w., ]+)", re.M)
 BUILTIN_TYPES = {"str", "bytes", "int", "float", "bool", "list", "dict", "set", "frozenset", "tuple"}
 WRAPPERS = {"Optional", "Annotated", "Final", "ClassVar", "Union", "Type", "type"}
@@ -32,7 +33,7 @@ class Walker(Builder):
         super().__init__(text)
         self.is_package = path.endswith("__init__.py")
         self.in_class = False
-        self.strings: list[str] = []
+        self.quotes: dict[str, list[facts.Quote]] | None = None if in_test_folder(path) else {}
         self.operands: dict[str, list[facts.Operand]] = {}
         self.public: set[str] | None = None
 
@@ -44,9 +45,7 @@ class Walker(Builder):
             return self.use(self.visit(node.value, facts.QUALIFIER), node.attr, node.end_lineno, how)
         if kind is ast.Constant:
             if type(node.value) is str:
-                self.strings.append(node.value)
-                if "." in node.value and DOTTED.fullmatch(node.value):
-                    self.dotted_string(node.value, node.lineno)
+                self.string(node.value, node.lineno)
             return UNKNOWN if node.value is None else BUILTIN
         if kind is ast.Subscript and how not in (TYPE, facts.BASE):
             self.operate(node.value, ITEMS[type(node.ctx)])
@@ -85,10 +84,20 @@ class Walker(Builder):
         if method:
             self.operand(chains[method == "__contains__"], node.lineno, method)
 
-    def dotted_string(self, text: str, line: int) -> None:
-        module, _, name = text.replace(":", ".").rpartition(".")
-        self.imports.append(Import(module, name, "", line, quoted=True))
-        self.use(f"{facts.ABSOLUTE}.{module}", name, line, VALUE)
+    def string(self, text: str, line: int) -> None:
+        """A string may be a dotted path, the name of a hook, or code that is compiled later."""
+        self.strings.append(text)
+        if "." in text and DOTTED.fullmatch(text):
+            module, _, name = text.replace(":", ".").rpartition(".")
+            self.imports.append(Import(module, name, "", line, quoted=True))
+            self.use(f"{facts.ABSOLUTE}.{module}", name, line, VALUE)
+        elif self.quotes is None or self.scope == "__all__":
+            return
+        elif text.isidentifier():
+            self.quotes.setdefault(text, []).append((self.scope, line, "whole"))
+        elif "(" in text:
+            for dot, name in QUOTED_CALL.findall(text):
+                self.quotes.setdefault(name, []).append((self.scope, line, "method" if dot else "call"))
 
     def annotation(self, node: ast.expr | None) -> str:
         """Records the types that an annotation names, and returns the chain of a value that has it."""
@@ -360,4 +369,4 @@ def outline(path: str, text: str) -> facts.Outline:
         walker.scan(block, line)
         walker.scope = ""
     walker.settle_exports()
-    return walker.finish()._replace(operands=walker.operands, quoted=" ".join(walker.strings))
+    return walker.finish()._replace(operands=walker.operands, quotes=walker.quotes or {})
