@@ -16,8 +16,8 @@ from benchmarks.impact.fit.network import Network
 from benchmarks.impact.projects import FITTED, HEADLINE, Project, record_coverage
 from phasegate.impact.verify.model import WEIGHTS
 
-EPOCHS, RATE, PENALTY, FOLDS = 40, 0.03, 1e-3, 4
-HEADLINE_WEIGHT = 3
+EPOCHS, RATE, PENALTY, FOLDS = 60, 0.04, 5e-4, 4
+HEADLINE_WEIGHT = 4  # The goal is stated for these projects, and two of them are among the hardest.
 CALIBRATION = 0.1  # The share of the loss that makes the outputs probabilities, and not only an order.
 
 

@@ -50,6 +50,7 @@ def impact(
     no_cache: Annotated[bool, option("--no-cache", None, "Neither read nor write the cache.")] = False,
 ) -> None:
     """Say where a change needs review, which tests to run and what to watch."""
+    gc.disable()  # The process is about to end, so searching its many objects for cycles would only cost time.
     from phasegate.impact.api import analyze
     from phasegate.impact.render import render
     from phasegate.impact.request import Request, parse_target, read_request
@@ -68,7 +69,6 @@ def impact(
     if forms:
         text = None if diff is None else decode(read_input("--diff", diff))
         request = request._replace(base=base, head=head, diff=text, files=(*(files or ()), *(more_files or ())))
-    gc.disable()  # The process is about to end, so searching its many objects for cycles would only cost time.
     analysis = analyze(
         request._replace(
             targets=tuple(map(parse_target, target or ())) or request.targets,

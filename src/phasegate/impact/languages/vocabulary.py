@@ -44,7 +44,6 @@ def breadth(text: str, outline: Outline, tests: int, quoted: Mapping[str, int]) 
         "little but data": data > 0 and len(text) < 4000,
         "generated inputs": "hypothesis" in text,
         "mocks": text.count("mock") + text.count("patch"),
-        "mostly skipped": text.count("skip") * 2 > tests > 0,
     }
 
 

@@ -19,7 +19,7 @@ ByTest = dict[str, float]  # By the path of a test file.
 NODE_CLUES = ("name", "quoted name", "stems", "stems in test names", "stems in strings", "stems in path")
 NODE_CLUES += ("class in test names", "errors", "messages", "among peers", "syntax", "awaits")
 LINK_CLUES = ("condition", "condition stems", "condition in strings", "key", "key stems", "key among peers")
-BREADTH = ("tests", "kilobytes", "quoted words", "computed cases", "data files", "little but data", "generated inputs", "mocks", "mostly skipped", "example")
+BREADTH = ("tests", "kilobytes", "quoted words", "computed cases", "data files", "little but data", "generated inputs", "mocks", "example")
 
 MOST_WORDS, LONGEST_CODE = 40, 6000
 DOCSTRING_OR_COMMENT = re.compile(r'""".*?"""|#[^\n]*', re.S)

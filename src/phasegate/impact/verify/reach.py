@@ -155,11 +155,15 @@ class Reach:
         in_test, total = node[0] in self.index.tests, {}
         if in_test:
             total[node[0]] = own_runs(self.index, node)
+        alike: defaultdict[tuple[object, ...], list[Link]] = defaultdict(list)  # Most are: the same call in each test.
         for link in self.expanded[node]:
             if link.user[0] in self.index.tests:
-                source = runs.get(link.user) or {link.user[0]: own_runs(self.index, link.user)}
-                for path, n in self.carried(node, link, source, runs).items():
-                    total[path] = total.get(path, 0) + n * (1 if in_test else breadths[path])
+                user = link.user if link.user in self.expanded else (link.user[0], own_runs(self.index, link.user))
+                alike[user, link.traits, link.key].append(link)
+        for link, *others in alike.values():
+            source = runs.get(link.user) or {link.user[0]: own_runs(self.index, link.user)}
+            for path, n in self.carried(node, link, source, runs).items():
+                total[path] = total.get(path, 0) + n * (1 + len(others)) * (1 if in_test else breadths[path])
         return total
 
     def runs(self) -> tuple[ByTest, ByTest]:
