@@ -195,6 +195,23 @@ def test_getattr_and_importlib_with_computed_names_are_unknowns(project):
     assert report.tests == ["test_loader.py"]
 
 
+@pytest.mark.parametrize(
+    ("loader", "call"),
+    [
+        ("plugins/__init__.py", "import_module(f'{__name__}.{name}')"),
+        ("plugins/loader.py", "import_module(f'{__package__}.{name}')"),
+        ("plugins/loader.py", "import_module('.' + name, __package__)"),
+        ("loader.py", "import_module(f'.{name}', package='plugins')"),
+        ("loader.py", "import_module(f'{plugins.__name__}.{name}')"),
+    ],
+)
+def test_a_computed_import_within_a_package_loads_nothing_outside_it(project, loader, call):
+    files = {"plugins/__init__.py": "", "plugins/mail.py": WORK, "script.py": WORK}
+    project.commit({**files, loader: f"import plugins\nfrom importlib import *\ndef load(name):\n    {call}\n"})
+    assert project.edit("script.py", "+ 1", "+ 2").report().unknowns == ""
+    assert project.commit().edit("plugins/mail.py", "+ 1", "+ 2").report().unknowns.startswith(f"{loader}:4: ")
+
+
 def test_fixtures_and_conftest_lead_to_tests(project):
     project.commit(
         {

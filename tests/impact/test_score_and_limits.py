@@ -1,3 +1,5 @@
+import pytest
+
 from phasegate.impact import score
 from phasegate.impact.request import WEIGHTS
 
@@ -50,3 +52,30 @@ def test_limits_are_kept_and_stated_but_bind_neither_the_tests_nor_the_score(pro
     assert (wide.body["meta"]["confidence"]["notes"], len(narrow.priorities)) == ([], 1)
     assert (narrow.tests, narrow.score) == (wide.tests, wide.score) == (list(tests), 30)
     assert sum(wide.body["risk_assessment"]["matrix"].values()) == sum(map(len, wide.impacts.values()))
+
+
+@pytest.mark.parametrize(
+    ("path", "more", "user", "points"),
+    [
+        ("a.py", "", "", 5),
+        ("a.py", "", "from a import MOST", 15),
+        ("a.py", "", "import a; print(a.MOST)", 15),
+        ("a.py", "__all__ = ['MOST']", "", 15),
+        ("a/__init__.py", "", "", 15),
+    ],
+)
+def test_a_removed_constant_counts_in_full_if_it_was_used_or_offered(project, path, more, user, points):
+    project.commit({path: f"MOST = 1\nOTHER = 2\n{more}\n", "b.py": user + "\n"})
+    report = project.edit(path, "MOST = 1\n", "").report()
+    assert (report.rows("exports", "compatibility"), report.factors["breaking_change"]) == ({"breaking"}, points)
+
+
+@pytest.mark.parametrize(
+    ("users", "radius"),
+    [([], "local"), (["core/b.py"], "module"), (["cli/b.py"], "module"), (["cli/b.py", "web/b.py"], "service")],
+)
+def test_the_blast_radius_grows_with_the_folders_of_the_users(project, users, radius):
+    project.commit(
+        {"core/a.py": "def work():\n    return 1\n", **dict.fromkeys(users, "from core.a import work\nwork()\n")}
+    )
+    assert project.edit("core/a.py", "1", "2").report().body["change_overview"]["blast_radius_hint"] == radius

@@ -43,6 +43,8 @@ def change(project):
         ("py", "for i in items: items[i] = user[i]; items.get_item(i)", set()),
         ("py", "t = 'a'; db.execute(f'SELECT * FROM {t}')", {("sql", "(computed)", "read")}),
         ("py", "redis_names = {}; redis_names.get('a')", set()),
+        ("py", "WORD.findall(user); Patterns.finditer(user); Shapes.findtext(user)", set()),
+        ("ts", "await User.findAll();", {("orm", "User", "read")}),
         ("ts", "await prisma.user.upsert({ where: {} });", {("orm", "user", "upsert")}),
         ("ts", "await db.query('UPDATE users SET a = $1', [user]);", {("sql", "users", "write")}),
         ("ts", "new PutCommand({ TableName: 'runs' });", {("dynamodb", "runs", "write")}),

@@ -18,6 +18,7 @@ from phasegate.impact.workspace import Workspace
 
 Item = TypeVar("Item")
 SCHEMA_VERSION = "2.0"
+MOST_FOLDERS = 2  # A change and its users that lie in more folders than this reach the whole service.
 SECTIONS = {
     "code": ("direct", "transitive"),
     "interface": ("exports", "api_endpoints"),
@@ -122,7 +123,7 @@ class Reporter:
             return "system"
         users = [item for item in impacts["direct"] + impacts["transitive"] if item.fields["relation"] != "callee"]
         files = {item.fields["ref"].rpartition(":")[0] for item in users} | {target.path for target in self.live}
-        if impacts["api_endpoints"] or (users and len({path.rpartition("/")[0] for path in files}) > 1):
+        if impacts["api_endpoints"] or (users and len({path.rpartition("/")[0] for path in files}) > MOST_FOLDERS):
             return "service"
         if users and len(files) > 1:
             return "module"

@@ -23,13 +23,18 @@ def impact_reasons(impacts: Mapping[str, Sequence[Impact]]) -> dict[str, list[Re
     def reasons(shares: Iterable[tuple[float, Impact]]) -> list[Reason]:
         return [(share, impact.evidence[0]) for share, impact in shares if share]
 
+    def gravity(export: Impact) -> float:
+        return 1 if export.state == "removed" and export.confidence >= DOUBT_BELOW else 1 / 3
+
     stores, public = impacts["stores"], [*impacts["exports"], *impacts["api_endpoints"]]
     writes = [item for item in stores if item.fields["operation"] != "read"]
     return {
         "security_critical_path": reasons((1 if item.risk == "high" else 0.6, item) for item in impacts["concerns"]),
         "data_write": reasons((0.5 if i.state == "reached" or i.fields["store"] == "file" else 1, i) for i in writes),
-        "public_interface_change": reasons((1 if i.state == "removed" else 1 / 3, i) for i in public if i.is_new),
-        "breaking_change": reasons((1, item) for item in public if item.fields["compatibility"] == "breaking"),
+        "public_interface_change": reasons((gravity(item), item) for item in public if item.is_new),
+        "breaking_change": reasons(
+            (gravity(item), item) for item in public if item.fields["compatibility"] == "breaking"
+        ),
         "migration_required": reasons((1, item) for item in stores if item.fields["operation"] == "migrate"),
         "external_dependency_change": reasons(
             (1 if item.is_new else 0.5, item) for item in impacts["dependencies"] if item.state != "reached"

@@ -129,9 +129,8 @@ def orm_access(space: Workspace, site: Site) -> Access | None:
     )
     if is_session or "sqlalchemy" in site.name or (site.receiver == "session" and "sqlalchemy" in imports):
         return Access("orm", subject(site), operation, 0.75)
-    is_model = re.search(r"mongoose|sequelize", site.name) or (
-        verb.startswith("find") and len(verb) > 6 and chain[0].isupper()
-    )
+    is_finder = re.match(r"find(?:[A-Z]|_one)", site.verb) and re.match(r"[A-Z]\w*[a-z]", chain)  # Not `WORD.findall`.
+    is_model = is_finder or re.search(r"mongoose|sequelize", site.name)
     if is_model or (ORM_RECEIVER.search(site.receiver) and verb not in ("get", "add", "values", "filter", "update")):
         return Access("orm", last(parent(chain)) or NOT_NAMED, operation, 0.6)
     if verb in ("save", "delete") and not site.argument(0) and re.search(r"django|models", imports):

@@ -67,6 +67,8 @@ def judge(space: Workspace, target: Target) -> Verdict:
             return Verdict("moves, and is still offered under its name")
         if not target.name and any(other.path not in graph.index.deleted for other in successors(space, target)):
             return Verdict("moves, and is still imported under its name")
+        if is_incidental(space, target):
+            return Verdict("is removed; no code here uses it", breaks=True, reshapes=True, confidence=0.4)
         return Verdict("is removed", breaks=True, reshapes=True)
     old, new = (side.parts[target.name].signatures if side else [] for side in (target.old, target.new))
     if target.role == "added":
@@ -83,7 +85,17 @@ def judge(space: Workspace, target: Target) -> Verdict:
             return Verdict(reasons[-1], breaks=True, reshapes=True)
     if [len(signature.parameters) for signature in old] < [len(signature.parameters) for signature in new] and old:
         return Verdict("gains an optional parameter", reshapes=True)
-    return Verdict("changes behind the same signature")
+    is_value = target.symbol is not None and target.symbol.kind == "variable"
+    return Verdict("changes its value" if is_value else "changes behind the same signature")
+
+
+def is_incidental(space: Workspace, target: Target) -> bool:
+    """Whether a removed constant was public only because Python makes every name without an underscore so."""
+    graph, old = space.graph_of(target.path), target.old
+    if graph.index.name != "python" or not old or not target.symbol or target.symbol.kind != "variable":
+        return False
+    is_declared = "__all__" in old.file.symbols or target.path.endswith("__init__.py")
+    return not (is_declared or "." in target.name or graph.users(target.node) or any(graph.importers_of(target.node)))
 
 
 def successors(space: Workspace, target: Target) -> Iterator[Value]:
@@ -129,7 +141,8 @@ def export_impacts(targets: list[Target], verdicts: dict[Node, Verdict]) -> Iter
                 if target.role == "added" and not verdict.breaks
                 else "removed"
             )
-            yield Impact(fields, "high" if verdict.breaks else "low", verdict.confidence, (evidence,), state)
+            risk = "low" if not verdict.breaks else "high" if verdict.confidence >= 0.5 else "medium"
+            yield Impact(fields, risk, verdict.confidence, (evidence,), state)
 
 
 def endpoint_impact(endpoint: Endpoint, risk: str, confidence: float, reason: str, state: str = "kept") -> Impact:

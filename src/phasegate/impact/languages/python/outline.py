@@ -206,7 +206,8 @@ class Walker(Builder):
         elif name in ("import_module", "__import__", "importorskip", "run_module"):
             spec = template(argument(node, 0, "name")) or "{}"
             if "{}" in spec:
-                self.dynamics.append(Dynamic("import", self.scope, node.lineno, "", spec.partition("{}")[0]))
+                prefix = wiring.import_prefix(self, node, spec, self.is_package)
+                self.dynamics.append(Dynamic("import", self.scope, node.lineno, "", prefix))
                 return UNKNOWN
             if spec.startswith(".") and (package := literal(argument(node, 1, "package"))):
                 spec = package + spec

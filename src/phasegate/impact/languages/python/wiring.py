@@ -1,6 +1,7 @@
-"""The run-time wiring of Flask, FastAPI, Django and pytest."""
+"""The run-time wiring of Flask, FastAPI, Django, pytest and importlib."""
 
 import ast
+import re
 
 from phasegate.impact.languages.builder import Builder
 from phasegate.impact.languages.facts import ABSOLUTE, FILE, FIXTURE, INJECT, Dynamic, Import, Wire, last, parent
@@ -108,3 +109,23 @@ def assigned(out: Builder, name: str, value: ast.expr | None) -> None:
     elif name == "pytest_plugins" and value:
         for item in elements(value) or [value]:
             out.imports.append(Import(literal(item) or "", "*", "", item.lineno))
+
+
+def import_prefix(out: Builder, call: ast.Call, spec: str, is_package: bool) -> str:
+    """The known start of a computed module name; as a path from `./` if it starts at the file's own package."""
+    name, rest = argument(call, 0, "name"), spec.partition("{}")[0]
+    if re.match(r"\.(?!\.)", spec):
+        root = argument(call, 1, "package")
+    elif spec.startswith("{}.") and isinstance(name, ast.JoinedStr) and isinstance(name.values[0], ast.FormattedValue):
+        root, rest = name.values[0].value, spec[2:].partition("{}")[0]
+    else:
+        return rest
+    chain = written(root)
+    if package := literal(root):
+        return package + rest
+    if chain == "__package__" or (chain == "__name__" and is_package):
+        return "." + rest.replace(".", "/")
+    for item in out.imports:
+        if chain == f"{item.alias}.__name__" and not item.spec.startswith("."):
+            return ".".join(filter(None, (item.spec, item.name))) + rest
+    return spec.partition("{}")[0]
