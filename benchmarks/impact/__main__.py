@@ -5,7 +5,7 @@ from benchmarks.impact import accuracy, speed
 parser = argparse.ArgumentParser(prog="python -m benchmarks.impact", description="Measures `phasegate impact`.")
 parts = ("accuracy", "speed", "fit", "cross-validate")
 parser.add_argument("part", nargs="?", choices=parts, help="default: accuracy and speed. The others need PyTorch.")
-parser.add_argument("--every", type=int, default=2, metavar="N", help="change only every Nth function")
+parser.add_argument("--every", type=int, default=1, metavar="N", help="change only every Nth function")
 parser.add_argument("--runs", type=int, default=5, metavar="N", help="timed runs of each kind")
 
 if __name__ == "__main__":

@@ -3,12 +3,16 @@
 import difflib
 import re
 import subprocess
-from collections.abc import Iterator
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from statistics import mean
 
-from benchmarks.impact.projects import FITTED, HEADLINE, HELD_OUT, Project, record_coverage
+from benchmarks.impact.projects import HEADLINE, HELD_OUT, Project, record_coverage
 from benchmarks.impact.truth import Case, cases
-from phasegate.impact.api import Request, analyze
+from phasegate.impact.api import Analysis, Request, analyze
+
+COVERAGE_EVERY = 4
 
 
 def request_for(project: Project, case: Case) -> Request:
@@ -18,9 +22,13 @@ def request_for(project: Project, case: Case) -> Request:
     return Request(project.repo, diff=diff, max_items=1000)
 
 
+def first_priority(analysis: Analysis) -> list[str]:
+    listed = analysis.report["impact_analysis"]["recommended_verification"]["tests_to_run"]
+    return [test["ref"] for test in listed if test["priority"] == "p0"]
+
+
 def by_coverage(project: Project, case: Case) -> list[str]:
-    report = analyze(request_for(project, case)._replace(coverage=str(project.coverage))).report["impact_analysis"]
-    return [test["ref"] for test in report["recommended_verification"]["tests_to_run"] if test["priority"] == "p0"]
+    return first_priority(analyze(request_for(project, case)._replace(coverage=str(project.coverage))))
 
 
 def by_name_count(texts: dict[str, str], case: Case) -> list[str]:
@@ -52,27 +60,35 @@ def scores(picked: list[str], truth: frozenset[str]) -> tuple[float, float, floa
     return found / len(truth), found / max(1, len(picked)), len(truth.intersection(picked[: len(truth)])) / len(truth)
 
 
-def measure(project: Project, every: int) -> Iterator[str]:
+def measure(project: Project, every: int) -> list[str]:
     record_coverage(project)
     texts = {
         path.relative_to(project.repo).as_posix(): path.read_text()
-        for path in sorted(project.repo.glob("tests/**/test_*.py"))
+        for path in sorted(project.repo.glob(f"{project.tests}/**/test_*.py"))
     }
-    chosen = cases(project)[::every]
-    for method, sample, pick in (
-        ("`--tests`", chosen, lambda case: analyze(request_for(project, case)).tests),
-        ("name count", chosen, lambda case: by_name_count(texts, case)),
-        ("pytest-impacted", chosen if project in HEADLINE else [], lambda case: by_pytest_impacted(project, case.path)),
-        ("`p0` with `--coverage`", chosen[::4], lambda case: by_coverage(project, case)),
-    ):
-        if not (rows := [scores(pick(case), case.tests) for case in sample]):
-            continue
-        figures = " | ".join(f"{mean(column):.3f}" for column in zip(*rows, strict=True))
-        yield f"| {project.name} {project.version} | {len(rows)} | {method} | {figures} |"
+    rows = defaultdict(list)
+    for number, case in enumerate(cases(project)[::every]):
+        analysis = analyze(request_for(project, case))
+        picks = {
+            "`--tests`": analysis.tests,
+            "`p0`": first_priority(analysis),
+            "name count": by_name_count(texts, case),
+        }
+        if project in HEADLINE:
+            picks["pytest-impacted"] = by_pytest_impacted(project, case.path)
+        if number % COVERAGE_EVERY == 0:
+            picks["`p0` with `--coverage`"] = by_coverage(project, case)
+        for method, picked in picks.items():
+            rows[method].append(scores(picked, case.tests))
+    return [
+        f"| {project.name} {project.version} | {len(found)} | {method} | "
+        + "".join(f"{mean(column):.3f} | " for column in zip(*found, strict=True)).rstrip()
+        for method, found in rows.items()
+    ]
 
 
 def report(every: int) -> None:
     print("| Project | Functions | Method | Recall | Precision | R-precision |\n| --- | --- | --- | --- | --- | --- |")
-    for project in (*FITTED, *HELD_OUT):
-        for row in measure(project, every):
-            print(row, flush=True)
+    with ProcessPoolExecutor(2) as pool:
+        for rows in pool.map(partial(measure, every=every), (*HEADLINE, *HELD_OUT)):
+            print(*rows, sep="\n", flush=True)

@@ -18,7 +18,7 @@ class Project:
     name: str
     version: str
     package: str
-    test_needs: tuple[str, ...] = ()
+    test_needs: str = ""
     tests: str = "tests"
 
     @property
@@ -38,58 +38,65 @@ class Project:
         return self.home / "contexts.coverage"
 
 
+# The goal is stated for these. The weights of the ranking are fitted on FITTED, and never on HELD_OUT.
 HEADLINE = (
-    Project("marshmallow", "4.4.0", "src/marshmallow", (BASELINE, "simplejson==4.3.0", "tzdata==2026.6")),
-    Project("attrs", "26.1.0", "src/attr", (BASELINE, "hypothesis==6.177.3", "cloudpickle==3.1.3", "pympler==1.1")),
-    Project("jinja2", "3.1.6", "src/jinja2", (BASELINE, "trio==0.35.0")),
+    Project("marshmallow", "4.4.0", "src/marshmallow", "simplejson==4.3.0 tzdata==2026.6"),
+    Project("attrs", "26.1.0", "src/attr", "hypothesis==6.177.3 cloudpickle==3.1.3 pympler==1.1"),
+    Project("jinja2", "3.1.6", "src/jinja2", "trio==0.35.0"),
 )
 FITTED = (
     *HEADLINE,
     Project("click", "8.5.1", "src/click"),
-    Project("flask", "3.1.3", "src/flask", ("asgiref==3.9.1", "python-dotenv==1.1.1")),
-    Project("markdown-it-py", "4.4.0", "markdown_it", ("pytest-regressions", "linkify-it-py", "requests")),
-    Project("tomlkit", "0.15.3", "tomlkit", ("pyyaml",)),
+    Project("flask", "3.1.3", "src/flask", "asgiref==3.9.1 python-dotenv==1.1.1"),
+    Project(
+        "markdown-it-py", "4.4.0", "markdown_it", "pytest-regressions==2.11.0 linkify-it-py==2.2.3 requests==2.34.2"
+    ),
+    Project("tomlkit", "0.15.3", "tomlkit", "pyyaml==6.0.5"),
     Project("sqlparse", "0.6.1", "sqlparse"),
     Project(
         "structlog",
         "26.1.0",
         "src/structlog",
-        ("pytest-asyncio", "pretend", "simplejson==4.3.0", "time-machine", "rich"),
+        "pytest-asyncio==1.5.0 pretend==1.0.9 simplejson==4.3.0 time-machine==3.6.0 rich==15.0.0",
     ),
     Project(
         "starlette",
         "1.11.2",
         "starlette",
-        ("trio==0.35.0", "httpx", "httpx2", "itsdangerous", "jinja2", "python-multipart", "pyyaml"),
+        "trio==0.35.0 httpx==0.29.0 httpx2==2.18.2 itsdangerous==2.2.0 "
+        "jinja2==3.1.6 python-multipart==0.0.37 pyyaml==6.0.5",
     ),
     Project(
-        "werkzeug", "3.1.9", "src/werkzeug", ("pytest-timeout", "ephemeral-port-reserve", "watchdog", "cryptography")
+        "werkzeug",
+        "3.1.9",
+        "src/werkzeug",
+        "pytest-timeout==2.4.0 ephemeral-port-reserve==1.1.4 watchdog==7.1.1 cryptography==51.0.1",
     ),
-    Project("mako", "1.4.3", "mako", ("babel", "pygments"), "test"),
-    Project("wtforms", "3.3.2", "src/wtforms", ("babel", "email-validator")),
-    Project("pluggy", "1.7.0", "src/pluggy", (), "testing"),
-    Project("apispec", "6.10.1", "src/apispec", ("marshmallow==4.4.0", "pyyaml", "openapi-spec-validator")),
+    Project("mako", "1.4.3", "mako", "babel==2.19.0 pygments==2.21.1", tests="test"),
+    Project("wtforms", "3.3.2", "src/wtforms", "babel==2.19.0 email-validator==2.4.0"),
+    Project("pluggy", "1.7.0", "src/pluggy", tests="testing"),
+    Project("apispec", "6.10.1", "src/apispec", "marshmallow==4.4.0 pyyaml==6.0.5 openapi-spec-validator==0.9.0"),
     Project("mistune", "3.4.0", "src/mistune"),
-    Project("h11", "0.16.0", "h11", (), "h11/tests"),
-    Project("pyflakes", "4.1.0", "pyflakes", (), "pyflakes/test"),
-    Project("markdown", "3.11.4", "markdown", ("pyyaml",)),
-    Project("soupsieve", "4.1.6", "soupsieve", ("beautifulsoup4", "lxml", "html5lib")),
+    Project("h11", "0.16.0", "h11", tests="h11/tests"),
+    Project("pyflakes", "4.1.0", "pyflakes", tests="pyflakes/test"),
+    Project("markdown", "3.11.4", "markdown", "pyyaml==6.0.5"),
+    Project("soupsieve", "4.1.6", "soupsieve", "beautifulsoup4==4.15.0 lxml==6.2.1 html5lib==1.1"),
     Project("factory-boy", "3.3.3", "factory"),
     Project("typeguard", "4.7.0", "src/typeguard"),
     Project("webob", "1.8.11", "src/webob"),
-    Project("cleo", "2.1.0", "src/cleo", ("pytest-mock",)),
+    Project("cleo", "2.1.0", "src/cleo", "pytest-mock==3.17.0"),
     Project("pycparser", "3.12", "pycparser"),
-    Project("mistletoe", "1.6.0", "mistletoe", ("parameterized", "pygments"), "test"),
-    Project("glom", "25.12.0", "glom", ("pyyaml",), "glom/test"),
-    Project("genshi", "0.7.12", "genshi", ("setuptools",), "genshi"),
+    Project("mistletoe", "1.6.0", "mistletoe", "parameterized==0.9.0 pygments==2.21.1", tests="test"),
+    Project("glom", "25.12.0", "glom", "pyyaml==6.0.5", tests="glom/test"),
+    Project("genshi", "0.7.12", "genshi", "setuptools==65.5.0", tests="genshi"),
 )
 HELD_OUT = (
-    Project("pyjwt", "2.15.1", "jwt", ("cryptography",)),
-    Project("tinydb", "4.9.0", "tinydb", ("pyyaml",)),
-    Project("oauthlib", "4.0.1", "oauthlib", ("cryptography", "pyjwt", "blinker")),
-    Project("parso", "0.8.8", "parso", (), "test"),
+    Project("pyjwt", "2.15.1", "jwt", "cryptography==51.0.1"),
+    Project("tinydb", "4.9.0", "tinydb", "pyyaml==6.0.5"),
+    Project("oauthlib", "4.0.1", "oauthlib", "cryptography==51.0.1 pyjwt==2.15.1 blinker==1.9.0"),
+    Project("parso", "0.8.8", "parso", tests="test"),
     Project("pathspec", "1.1.1", "pathspec"),
-    Project("arrow", "1.4.0", "arrow", ("pytest-mock", "pytz", "simplejson==4.3.0", "dateparser")),
+    Project("arrow", "1.4.0", "arrow", "pytest-mock==3.17.0 pytz==2026.6 simplejson==4.3.0 dateparser==1.5.1"),
 )
 
 
@@ -126,7 +133,8 @@ def record_coverage(project: Project) -> None:
     if project.coverage.exists():
         return
     run(sys.executable, "-m", "venv", project.home / "venv")
-    run(project.python, "-m", "pip", "install", "-q", *TOOLS, *project.test_needs, "-e", project.repo)
+    needs = [*TOOLS, *project.test_needs.split(), *([BASELINE] if project in HEADLINE else [])]
+    run(project.python, "-m", "pip", "install", "-q", *needs, "-e", project.repo)
     settings, partial = project.home / "coveragerc", project.home / "partial.coverage"
     (project.home / "pytest.ini").touch()  # Or a project that has no settings would get those of this repo.
     settings.write_text("[run]\nrelative_files = true\n")

@@ -1,8 +1,13 @@
 """The order of the test files. The right one is always `test_z.py`, which a tie would put last."""
 
+import json
+
 import pytest
 
 from phasegate.impact.verify.branches import branches
+from phasegate.impact.verify.clues import BREADTH, LINK_CLUES, NODE_CLUES
+from phasegate.impact.verify.model import WEIGHTS
+from phasegate.impact.verify.signals import SIGNALS
 
 
 def ranked(project, source, wrong, right):
@@ -75,6 +80,44 @@ def test_a_key_counts_in_a_string_more_than_in_code(project, source):
     wrong = "def test_it():\n    with a: run('x')\n    with b: run('y')"
     right = "def test_it():\n    with a: pass\n    run('with')"
     assert ranked(project, source, wrong, right).tests[0] == "tests/test_z.py"
+
+
+def test_a_key_counts_where_it_stands_as_its_peers_do(project):
+    table = ", ".join(f"'{key}': {'first' if key == 'last' else 'len'}" for key in ("last", "upper", "trim", "sum"))
+    source = f"def first():\n    mark = 1\n\nFILTERS = {{{table}}}\n\ndef run(text):\n    FILTERS[text]()\n"
+    both = "def test_it():\n    run('x|upper|trim|sum')\n    run({!r})"
+    assert ranked(project, source, both.format("x last"), both.format("x|last")).tests[0] == "tests/test_z.py"
+
+
+def test_generated_code_calls_what_it_names(project):
+    source = "def glue():\n    mark = 1\n\ndef emit():\n    return 'x = glue(y)'\n\ndef skip():\n    return 'x'\n"
+    assert ranked(project, source, "def test_it(): skip()", "def test_it(): emit()").tests[0] == "tests/test_z.py"
+
+
+def test_a_branch_is_taken_by_the_tests_that_name_its_condition(project):
+    source = "def _seal():\n    mark = 1\n\ndef make(frozen=0, slots=0):\n    if frozen:\n        _seal()\n"
+    report = ranked(project, source, "def test_it(): make(slots=1)", "def test_it(): make(frozen=1)")
+    assert report.tests[0] == "tests/test_z.py"
+
+
+def test_an_override_is_run_by_the_tests_of_its_class(project):
+    source = "class Base:\n    def run(self):\n        self.step()\n    def step(self): pass\n"
+    source += "class Left(Base):\n    def step(self): pass\nclass Right(Base):\n    def step(self):\n        mark = 1\n"
+    report = ranked(project, source, "def test_it(): Left().run()", "def test_it(): Right().run()")
+    assert report.tests[0] == "tests/test_z.py"
+
+
+@pytest.mark.parametrize("depth", [0, 1, 3, 6])
+def test_a_chain_of_plain_calls_is_p0_and_an_import_alone_p2(project, depth):
+    source = "def f0():\n    mark = 1\n" + "".join(f"def f{n + 1}():\n    f{n}()\n" for n in range(depth))
+    report = ranked(project, source, "def test_it(): pass", f"def test_it(): f{depth}()")
+    assert report.priorities == {"tests/test_z.py": "p0", "tests/test_a.py": "p2"}
+
+
+def test_the_weights_were_fitted_for_the_signals_that_the_code_has():
+    weights = json.loads(WEIGHTS.read_text())
+    names = [tuple(weights[part]) for part in ("node clues", "link clues", "breadth", "signals")]
+    assert names == [NODE_CLUES, LINK_CLUES, BREADTH, SIGNALS], "run `python -m benchmarks.impact fit`"
 
 
 def test_a_coroutine_is_run_by_tests_that_await(project):

@@ -117,9 +117,7 @@ class Network(nn.Module):
         return units[..., 0] + units[..., 1:].tanh() @ self.outputs - 30 * ~example.loaded
 
     def penalty(self) -> Tensor:
-        links = (self.traits[1:] ** 2).sum(0) @ torch.tensor(STIFFNESS) + (
-            self.breadth**2
-        ).sum()
+        links = (self.traits[1:] ** 2).sum(0) @ torch.tensor(STIFFNESS) + (self.breadth**2).sum()
         return 2 * links + (self.hidden.weight**2).sum() + (self.outputs**2).sum()
 
     def weights(self) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import os
 import sys
 import zlib
 from pathlib import Path
+from typing import Any
 
 from phasegate.impact import languages
 from phasegate.impact.languages.facts import Dynamic, Import, Outline, Symbol, Vocabulary, Wire
@@ -32,7 +33,7 @@ def version() -> bytes:
 def pack(outline: Outline) -> bytes:
     tables = (outline.symbols, outline.imports, outline.wires, outline.dynamics)
     rows = [list(map(tuple, table)) for table in tables]
-    words = dict(outline.operands), dict(outline.quotes), tuple(outline.vocabulary)
+    words: tuple[Any, ...] = outline.operands, outline.quotes, tuple(outline.vocabulary)
     return marshal.dumps((*rows, outline.references, outline.values, outline.error_line, *words))
 
 

@@ -16,10 +16,11 @@ from phasegate.impact.verify.special import SYNTAX, trigger_word
 
 ByTest = dict[str, float]  # By the path of a test file.
 
-NODE_CLUES = ("name", "quoted name", "stems", "stems in test names", "stems in strings", "stems in path")
-NODE_CLUES += ("class in test names", "errors", "messages", "among peers", "syntax", "awaits")
+NODE_CLUES: tuple[str, ...] = ("name", "quoted name", "stems", "stems in test names", "stems in strings")
+NODE_CLUES += ("stems in path", "class in test names", "errors", "messages", "among peers", "syntax", "awaits")
 LINK_CLUES = ("condition", "condition stems", "condition in strings", "key", "key stems", "key among peers")
-BREADTH = ("tests", "kilobytes", "quoted words", "computed cases", "data files", "little but data", "generated inputs", "mocks", "example")
+BREADTH: tuple[str, ...] = ("tests", "kilobytes", "quoted words", "computed cases", "data files", "little but data")
+BREADTH += ("generated inputs", "mocks", "example")
 
 MOST_WORDS, LONGEST_CODE = 40, 6000
 DOCSTRING_OR_COMMENT = re.compile(r'""".*?"""|#[^\n]*', re.S)
@@ -60,7 +61,8 @@ class Clues:
 
     def words(self, kind: str, words: list[str]) -> ByTest:
         """The sum, scaled so that a long list does not outweigh a short one."""
-        words, total = words[:MOST_WORDS], {}
+        words = words[:MOST_WORDS]
+        total: ByTest = {}
         share = len(words) ** -0.5 if words else 0
         for word in words:
             worth = share / (1 + math.log1p(self.usual[word]) / 4) if kind not in ("names", "strings") else share
@@ -127,7 +129,7 @@ class Clues:
         parts = [] if name == self.index.language.constructor else stems_of([word])
         quoted = " ".join(first or second for first, second in STRING.findall(code)).lower()
         errors = ERROR.findall(code) if "raise " in code or "Error" in code or "Warning" in code else []
-        is_member = name[0] != "_" and self.index.kind(outer) == "class" and word.lower() in self.leads
+        is_member = name[:1] != "_" and self.index.kind(outer) == "class" and word.lower() in self.leads
         return {
             "name": self.word("names", word),
             "quoted name": self.word("strings", word.lower()),

@@ -10,7 +10,7 @@ from phasegate.impact.verify.clues import BREADTH, NODE_CLUES, ByTest, Clues, st
 
 MOST_SYMBOLS = 50
 ESTIMATES = ("runs", "many runs", "runs of the class", "runs against the most")
-OF_CHANGE = (*NODE_CLUES, "class in path", "module stems", "names in the code")
+OF_CHANGE: tuple[str, ...] = (*NODE_CLUES, "class in path", "module stems", "names in the code")
 OF_CHANGE += ("imports it", "calls it", "named like the module", "named as the module")
 SIGNALS = (*ESTIMATES, *OF_CHANGE, *BREADTH)
 
