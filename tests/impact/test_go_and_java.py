@@ -99,3 +99,9 @@ def test_java_calls_through_an_interface(project):
 def test_java_signatures_and_overloads(project, new, compatibility):
     report = project.commit(JAVA).edit(f"{MAIN}/Disk.java", "int check(String key) {", new).report()
     assert report.rows("exports", "symbol", "compatibility") == {("Disk.check", compatibility)}
+
+
+def test_a_new_package_name_is_a_change(project):
+    project.commit({"a/a.go": "package a\n", "a/A.java": "package a;\nclass A {}\n"})
+    report = project.edit("a/a.go", "package a", "package b").edit("a/A.java", "package a", "package b").report()
+    assert report.targets == {"a/a.go": "modified", "a/A.java": "modified"}

@@ -115,3 +115,43 @@ def test_a_caller_in_a_file_that_does_not_parse(project):
     report = project.edit("core.ts", "+ 1", "+ 2").report()
     assert report.callers == {"user.ts:3"}
     assert "user.ts:2: does not parse" in report.unknowns
+
+
+QUEUE = """
+    function Queue() {
+      function reset() { return 0 }
+      this.size = reset()
+    }
+    Queue.prototype.add = function () {
+      return 1
+    }
+    Queue.prototype.fill = function () { this.add() }
+    Queue.of = () => 3
+    module.exports = Queue
+    """
+QUEUE_USERS = {
+    "queue.js": QUEUE,
+    "user.js": "const Queue = require('./queue')\nnew Queue().add()\nQueue.of()\n",
+    "a.test.js": "require('./queue')\n",
+    "z.test.js": "const Queue = require('./queue')\ntest('fills', () => new Queue().fill())\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "targets", "callers"),
+    [
+        ("return 1", "return 2", {"Queue.add": "modified"}, {"queue.js:8", "user.js:2"}),
+        ("=> 3", "=> 4", {"Queue.of": "modified"}, {"user.js:3"}),
+        ("Queue.of = () => 3\n", "", {"Queue.of": "deleted"}, {"user.js:3"}),
+        ("return 0", "return 5", {"Queue.reset": "modified"}, {"queue.js:3"}),
+        ("this.size", "this.length", {"Queue": "modified"}, {"user.js:2"}),
+    ],
+)
+def test_a_function_that_is_given_methods_is_a_class(project, old, new, targets, callers):
+    report = project.commit(QUEUE_USERS).edit("queue.js", old, new).report()
+    assert (report.targets, report.callers) == (targets, callers)
+
+
+def test_tests_reach_a_prototype_method_through_this(project):
+    report = project.commit(QUEUE_USERS).edit("queue.js", "return 1", "return 2").report()
+    assert report.priorities == {"z.test.js": "p0", "a.test.js": "p2"}

@@ -7,9 +7,7 @@ from dataclasses import dataclass, field
 
 from phasegate.impact import languages
 from phasegate.impact.graph.index import File
-from phasegate.impact.languages.facts import Call, Detail, Signature, Symbol, Text, line_of, parent
-
-CALLABLE = ("function", "method")
+from phasegate.impact.languages.facts import CALLABLE, Call, Detail, Signature, Symbol, Text, line_of
 
 
 @dataclass
@@ -33,8 +31,7 @@ class Source:
         """The functions and methods that lie in no other function."""
         found = defaultdict(list)
         for symbol in self.file.outline.symbols:
-            outer = self.file.symbols.get(parent(symbol.name))
-            if symbol.kind in CALLABLE and (outer is None or outer.kind not in CALLABLE):
+            if symbol.kind in CALLABLE and not self.file.is_local(symbol.name):
                 found[symbol.name].append(symbol)
         return found
 
@@ -86,6 +83,12 @@ class Source:
             stack.append(symbols)
         return starts, owners
 
+    def enclosed(self, name: str) -> list[str]:
+        """A symbol and all that lie in its code."""
+        spans = [(symbol.start, symbol.end) for symbol in self.file.outline.symbols if symbol.name == name]
+        starts = {other: self.file.symbols[other].start for other in self.within(name)}
+        return [other for other, at in starts.items() if any(start <= at < end for start, end in spans)]
+
     def within(self, name: str) -> list[str]:
-        """A symbol and all that lie inside it."""
+        """A symbol and all its members."""
         return [other for other in self.file.symbols if not name or other == name or other.startswith(name + ".")]

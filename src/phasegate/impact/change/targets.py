@@ -6,11 +6,11 @@ from difflib import get_close_matches
 
 from phasegate.errors import UserError
 from phasegate.impact.change.changeset import FileChange
-from phasegate.impact.change.source import CALLABLE, Source
+from phasegate.impact.change.source import Source
 from phasegate.impact.findings import Unknown, cite
 from phasegate.impact.graph.index import Node
 from phasegate.impact.languages import kind_of, language_of
-from phasegate.impact.languages.facts import Import, Symbol, last, parent, position
+from phasegate.impact.languages.facts import CALLABLE, Import, Symbol, last, parent, position
 from phasegate.impact.request import Wanted
 from phasegate.impact.workspace import Workspace
 
@@ -97,7 +97,7 @@ def compare(space: Workspace, old: Source, new: Source) -> list[Target]:
 
     def differs(name: str) -> bool:
         is_code_changed = name in users or old.parts[name].tokens != new.parts[name].tokens
-        is_skipped = any(name == other or name.startswith(other + ".") for other in same & prefixes(name))
+        is_skipped = name in same or any(name in new.enclosed(other) for other in same & prefixes(name))
         return (is_code_changed and not is_skipped) or (
             was[name].exported and not now[name].exported and not parent(name)
         )
@@ -105,15 +105,13 @@ def compare(space: Workspace, old: Source, new: Source) -> list[Target]:
     found = []
     for name in ordered:
         if name in was and differs(name):
-            names = new.within(name) if now[name].kind in CALLABLE else [name]
+            names = new.enclosed(name) if now[name].kind in CALLABLE else [name]
             line = now[name].line if name else module_line(old, new)
             found.append(Target(new.path, name, "modified", line, old, new, names))
     covered = {name for target in found for name in target.names}
     added = outermost([name for name in ordered if name not in was])
     found += [whole(new, name, "added", old) for name in added if name not in covered]
-    gone = [
-        name for name in was if name not in now and not (parent(name) in now and now[parent(name)].kind in CALLABLE)
-    ]
+    gone = [name for name in was if name not in now and not (parent(name) in now and old.file.is_local(name))]
     exports = lost_exports(old, new)
     if old.path == new.path:
         found += [whole(old, name, "deleted", new) for name in outermost(gone[::-1])]

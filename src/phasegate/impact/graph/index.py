@@ -7,7 +7,7 @@ from functools import cached_property
 from phasegate.impact import languages
 from phasegate.impact.change.tree import FOREIGN, Tree
 from phasegate.impact.graph.cache import OutlineCache
-from phasegate.impact.languages.facts import Import, Outline, Symbol, last
+from phasegate.impact.languages.facts import CALLABLE, Import, Outline, Symbol, last, parent
 
 Node = tuple[str, str]  # A path, and the dotted name of a symbol in it; "" is the module.
 
@@ -35,6 +35,19 @@ class File:
 
     def symbol(self, name: str) -> Symbol | None:
         return self.symbols.get(name) or self.removed.get(name)
+
+    def is_local(self, name: str) -> bool:
+        """Whether a symbol lies in the body of a function. `Queue.prototype.add` only has the name of one."""
+        symbol, outer = self.symbols.get(name), self.symbols.get(parent(name))
+        return bool(symbol and outer and outer.kind in CALLABLE and outer.start <= symbol.start < outer.end)
+
+    @cached_property
+    def constructors(self) -> set[str]:
+        """The functions that are given methods, as JavaScript did before it had classes."""
+        owners = (
+            parent(name) for name, symbol in self.symbols.items() if symbol.kind == "method" and not self.is_local(name)
+        )
+        return {name for name in owners if name in self.symbols and self.symbols[name].kind == "function"}
 
     def at_line(self, line: int) -> Symbol:
         """The innermost symbol."""

@@ -62,8 +62,14 @@ class Resolver:
         return self.lookup(path, scope, chain)
 
     def holds_methods(self, path: str, scope: str) -> bool:
-        """An object literal is the `this` of its methods."""
-        return self.index.name == "javascript" and self.index.kind((path, scope)) == "variable" and "." not in scope
+        """An object literal is the `this` of its methods, and so is what a constructor function makes."""
+        is_object = (
+            self.index.name == "javascript" and self.index.kind((path, scope)) == "variable" and "." not in scope
+        )
+        return is_object or self.is_constructor((path, scope))
+
+    def is_constructor(self, node: Node) -> bool:
+        return self.index.name == "javascript" and node[1] in self.files[node[0]].constructors
 
     def lookup(self, path: str, scope: str, name: str) -> Value | None:
         file = self.files[path]
@@ -197,7 +203,7 @@ class Resolver:
             return value and Value("external", "", value.name + "()")
         if value.kind != "symbol":
             return None
-        if self.index.kind(value.node) in CLASSES:
+        if self.index.kind(value.node) in CLASSES or self.is_constructor(value.node):
             return value._replace(kind="instance")
         stored = self.files[value.path].outline.values.get(value.name + "()")
         return self.resolve(value.path, *stored) if stored else None
@@ -238,7 +244,9 @@ class Resolver:
     def owner(self, node: Node) -> Node | None:
         """The class of a method or field."""
         outer = node[0], parent(node[1])
-        if self.index.kind(outer) in CLASSES:
+        if self.index.kind(outer) in CLASSES or (
+            self.is_constructor(outer) and not self.files[node[0]].is_local(node[1])
+        ):
             return outer
         found = self.once(self.top, *outer) if self.language.structural and outer[1] else None
         return found.node if found and found.kind == "symbol" else None

@@ -15,6 +15,8 @@ FILE = "="  # The file's own top level.
 ABSOLUTE = "&"  # The root of all modules, for dotted paths in strings.
 FIXTURE = "@"  # The pytest fixtures in reach.
 
+CALLABLE = ("function", "method")  # Kinds of symbols.
+
 # How a reference uses the name.
 VALUE, CALL, TYPE, BASE, INJECT, QUALIFIER = range(6)
 

@@ -37,7 +37,7 @@ GRAMMAR = Grammar(
     wrappers=frozenset({"parenthesized_expression", "unary_expression", "pointer_type", "generic_type", "type_elem"}),
     branches=frozenset({"if_statement", "expression_switch_statement", "type_switch_statement"}),
     loops=frozenset({"for_statement"}),
-    imports=frozenset({"import_declaration", "package_clause"}),
+    imports=frozenset({"import_declaration"}),
     layout=frozenset(
         {"const_declaration", "var_declaration", "var_spec_list", "type_declaration", "const", "var", "type"}
     ),

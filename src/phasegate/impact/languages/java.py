@@ -45,7 +45,7 @@ GRAMMAR = Grammar(
     wrappers=frozenset({"parenthesized_expression", "generic_type"}),
     branches=frozenset({"if_statement", "ternary_expression", "switch_expression", "catch_clause"}),
     loops=frozenset({"for_statement", "enhanced_for_statement", "while_statement", "do_statement"}),
-    imports=frozenset({"import_declaration", "package_declaration"}),
+    imports=frozenset({"import_declaration"}),
     layout=frozenset(),
     signature=signature,
 )

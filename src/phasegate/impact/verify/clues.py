@@ -6,10 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from phasegate.impact.change.source import CALLABLE
 from phasegate.impact.graph.index import Node
 from phasegate.impact.languages import is_auxiliary
-from phasegate.impact.languages.facts import last, parent
+from phasegate.impact.languages.facts import CALLABLE, last, parent
 from phasegate.impact.languages.vocabulary import stems
 from phasegate.impact.verify.links import Link, Links
 from phasegate.impact.verify.special import SYNTAX, trigger_word

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from xml.etree import ElementTree
 
 from phasegate.errors import UserError
-from phasegate.impact.change.source import CALLABLE, Source
+from phasegate.impact.change.source import Source
 from phasegate.impact.change.targets import Target
-from phasegate.impact.languages.facts import line_of
+from phasegate.impact.languages.facts import CALLABLE, line_of
 from phasegate.impact.languages.python.syntax import literal, parse
 from phasegate.impact.text import decode, read_input
 

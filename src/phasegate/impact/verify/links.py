@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from phasegate.impact.change.source import CALLABLE
 from phasegate.impact.graph.index import Node
 from phasegate.impact.graph.resolve import Value
 from phasegate.impact.graph.routes import Routes
 from phasegate.impact.graph.uses import COMMON_NAMES, Graph, Use
 from phasegate.impact.languages import facts
-from phasegate.impact.languages.facts import Symbol, last, parent
+from phasegate.impact.languages.facts import CALLABLE, Symbol, last, parent
 from phasegate.impact.verify.branches import branches
 from phasegate.impact.verify.special import FAMILIES, SAME_SYNTAX
 

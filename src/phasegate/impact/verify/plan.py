@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from phasegate.impact.change.source import CALLABLE
 from phasegate.impact.change.targets import Target
 from phasegate.impact.findings import Impact, Unknown, cite
 from phasegate.impact.graph.index import Node
 from phasegate.impact.languages import in_migration_folder, is_auxiliary
+from phasegate.impact.languages.facts import CALLABLE
 from phasegate.impact.surfaces.readers import Reader
 from phasegate.impact.verify.links import Links
 from phasegate.impact.verify.ranking import Pick, rank
