@@ -8,6 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from statistics import mean
 
+from benchmarks.impact import javascript
 from benchmarks.impact.projects import HEADLINE, HELD_OUT, Project, record_coverage
 from benchmarks.impact.truth import Case, cases
 from phasegate.impact.api import Analysis, Request, analyze
@@ -17,7 +18,9 @@ COVERAGE_EVERY = 4
 
 def request_for(project: Project, case: Case) -> Request:
     old = (project.repo / case.path).read_text().splitlines(keepends=True)
-    new = [*old[: case.line - 1], " " * case.column + "edit = 1\n", *old[case.line - 1 :]]
+    following = old[case.line - 1]
+    indent = following.removesuffix(following.lstrip(" \t"))
+    new = [*old[: case.line - 1], f"{indent}edit = 1\n", *old[case.line - 1 :]]
     diff = "".join(difflib.unified_diff(old, new, f"a/{case.path}", f"b/{case.path}"))
     return Request(project.repo, diff=diff, max_items=1000)
 
@@ -61,13 +64,14 @@ def scores(picked: list[str], truth: frozenset[str]) -> tuple[float, float, floa
 
 
 def measure(project: Project, every: int) -> list[str]:
-    record_coverage(project)
-    texts = {
-        path.relative_to(project.repo).as_posix(): path.read_text()
-        for path in sorted(project.repo.glob(f"{project.tests}/**/test_*.py"))
-    }
+    is_python = project not in javascript.PACKAGES
+    if is_python:
+        record_coverage(project)
+    chosen = (cases if is_python else javascript.cases)(project)[::every]
+    tests = project.repo.glob(f"{project.tests}/**/{'test_*.py' if is_python else '*.test.js'}")
+    texts = {path.relative_to(project.repo).as_posix(): path.read_text() for path in sorted(tests)}
     rows = defaultdict(list)
-    for number, case in enumerate(cases(project)[::every]):
+    for number, case in enumerate(chosen):
         analysis = analyze(request_for(project, case))
         picks = {
             "`--tests`": analysis.tests,
@@ -76,7 +80,7 @@ def measure(project: Project, every: int) -> list[str]:
         }
         if project in HEADLINE:
             picks["pytest-impacted"] = by_pytest_impacted(project, case.path)
-        if number % COVERAGE_EVERY == 0:
+        if is_python and number % COVERAGE_EVERY == 0:
             picks["`p0` with `--coverage`"] = by_coverage(project, case)
         for method, picked in picks.items():
             rows[method].append(scores(picked, case.tests))
@@ -90,5 +94,5 @@ def measure(project: Project, every: int) -> list[str]:
 def report(every: int) -> None:
     print("| Project | Functions | Method | Recall | Precision | R-precision |\n| --- | --- | --- | --- | --- | --- |")
     with ProcessPoolExecutor(2) as pool:
-        for rows in pool.map(partial(measure, every=every), (*HEADLINE, *HELD_OUT)):
+        for rows in pool.map(partial(measure, every=every), (*HEADLINE, *HELD_OUT, *javascript.PACKAGES)):
             print(*rows, sep="\n", flush=True)

@@ -17,7 +17,6 @@ class Case:
     path: str
     symbol: str
     line: int  # Of the first statement after the docstring.
-    column: int
     tests: frozenset[str]
 
 
@@ -66,5 +65,5 @@ def cases(project: Project) -> list[Case]:
             for _, inner in functions(node):
                 own -= set(range(inner.body[0].lineno, inner.end_lineno + 1))
             if tests := frozenset(test for line in own for test in lines.get(line, ())):
-                found.append(Case(path, name, first, body[0].col_offset, tests))
+                found.append(Case(path, name, first, tests))
     return found

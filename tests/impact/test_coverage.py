@@ -99,3 +99,11 @@ def test_unusable_coverage_is_an_error(shop, tmp_path, content, message):
     (tmp_path / "report").write_bytes(content)
     with pytest.raises(UserError, match=f"--coverage: .*{message}"):
         shop.report(coverage=str(tmp_path / "report"))
+
+
+def test_the_tests_that_ran_a_generated_file_are_p0(shop):
+    shop.edit(PRICE, "def ", "# This file is generated. Do not edit.\ndef ").commit()
+    file = record(shop, {"tests/test_other.py::test_alone|run": [4]})
+    report = shop.edit(PRICE, "sum(items)", "0").report(coverage=file)
+    assert (first_tier(report), report.tests[0]) == (["tests/test_other.py"], "tests/test_other.py")
+    assert f"{PRICE}:1: skipped: generated" in report.unknowns

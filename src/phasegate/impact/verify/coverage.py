@@ -191,10 +191,14 @@ class Coverage:
         """The test files that ran the target; None if the contexts cannot say."""
         if not self.has_contexts or (body := self.body(target)) is None:
             return None
+        return self.runners(body[0].path, body[1], tests)
+
+    def runners(self, path: str, wanted: set[int] | None, tests: Collection[str]) -> list[str]:
+        """The test files that ran any of these lines of a file; for None, any line at all."""
         known = by_last_part(tests)
         found: set[str] = set()
-        for context, lines in self.files[body[0].path].contexts.items():
-            if context and not lines.isdisjoint(body[1]):
+        for context, lines in self.files[path].contexts.items() if path in self.files else ():
+            if context and not lines.isdisjoint(lines if wanted is None else wanted):
                 # pytest-cov names a file; coverage.py's own `test_function` contexts name a module and a function.
                 name = (
                     context.rpartition("|")[2] if not context.split("|")[0].endswith(".py") else context.split("|")[0]

@@ -12,7 +12,7 @@ from phasegate.impact.languages import in_migration_folder, is_auxiliary
 from phasegate.impact.languages.facts import CALLABLE
 from phasegate.impact.surfaces.readers import Reader
 from phasegate.impact.verify.links import Links
-from phasegate.impact.verify.ranking import Pick, rank
+from phasegate.impact.verify.ranking import LIKELY, Pick, rank
 from phasegate.impact.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def pick_tests(space: Workspace, targets: list[Target], readers: list[Reader], c
     nodes: defaultdict[str, list[Node]] = defaultdict(list)
     loaded: defaultdict[str, list[str]] = defaultdict(list)
     picks: list[Pick] = []
-    gaps, unrecorded = [], bool(readers)
+    gaps, unrecorded, changed = [], bool(readers), {file.path for file in space.change.files}
     for target in targets:
         index = space.graph_of(target.path).index
         nodes[index.name] += [node for node in target.nodes if index.symbol(node)]
@@ -70,6 +70,9 @@ def pick_tests(space: Workspace, targets: list[Target], readers: list[Reader], c
             picks.append(Pick(reader.path, 0.05, "imports", cite(*reader[:3]), "the change"))
         else:
             loaded[index.name].append(reader.path)
+            is_unread = reader.path in index.skipped and reader.path in changed
+            for path in coverage.runners(reader.path, None, index.tests) if coverage and is_unread else ():
+                picks.append(Pick(path, 1.0, "coverage", cite(reader.path, 1, f"ran in {path}"), reader.path))
     for language in sorted(nodes.keys() | loaded.keys()):
         picks += rank(Links(space.graph(language), space.routes(language)), nodes[language], loaded[language])
     likelihoods: defaultdict[str, float] = defaultdict(float)
@@ -102,10 +105,10 @@ def test_entry(pick: Pick, is_recorded: bool) -> dict[str, Any]:
         priority = "p0"
     elif is_recorded:
         priority = "p1" if pick.basis == "calls" else "p2"
-    elif pick.basis != "imports" and pick.likelihood >= (0.5 if pick.basis == "calls" else 0.7):
+    elif pick.basis != "imports" and pick.likelihood >= LIKELY:
         priority = "p0"
     else:
-        priority = "p1" if pick.basis != "imports" or pick.likelihood >= 0.5 else "p2"
+        priority = "p1" if pick.basis != "imports" or pick.likelihood >= LIKELY else "p2"
     purpose = {
         "changed": "It is part of the change.",
         "coverage": f"Recorded coverage shows that it runs {pick.subject}.",

@@ -13,7 +13,8 @@ from phasegate.impact.verify.model import LEAST, model
 from phasegate.impact.verify.reach import Reach
 from phasegate.impact.verify.signals import signals
 
-FAINT = 0.02  # A way of guesses that is less likely than this is not shown as evidence.
+LIKELY = 0.5
+FAINT = 0.02  # A way of guesses with less of a chance is evidence only for a file that is likely on other grounds.
 
 
 class Pick(NamedTuple):
@@ -56,16 +57,11 @@ def rank(links: Links, nodes: list[Node], files: Iterable[str]) -> list[Pick]:
     for path, found in signals(clues, starts, tests).items():
         own, of_class = runs.get(path, 0) + LEAST, owner_runs.get(path, 0) + LEAST
         estimates = math.log(own) / 3, math.log1p(own) / 2, math.log(of_class) / 6, max(-3, math.log(own / most) / 3)
+        likelihood = model().likelihood([*estimates, *found])
         way = reach.steps[entries[path]] if path in entries else None
-        basis = (
-            "imports"
-            if not way
-            else "calls"
-            if way.sure_steps >= 0
-            else "may call"
-            if way.chance > FAINT
-            else "imports"
-        )
-        reasons = by_imports(index, path, loaded) if basis == "imports" else by_calls(reach, entries[path])
-        picks.append(Pick(path, model().likelihood([*estimates, *found]), basis, *reasons))
+        if way and (way.sure_steps >= 0 or way.chance > FAINT or likelihood >= LIKELY):
+            basis = "calls" if way.sure_steps >= 0 else "may call"
+            picks.append(Pick(path, likelihood, basis, *by_calls(reach, entries[path])))
+        else:
+            picks.append(Pick(path, likelihood, "imports", *by_imports(index, path, loaded)))
     return picks
