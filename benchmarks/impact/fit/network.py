@@ -53,10 +53,8 @@ class Network(nn.Module):
     def log_runs(self, example: Example) -> Tensor:
         """By node and test file. The last row stands for no node."""
         gates, files = self.gates(example), len(example.breadth)
-        of_nodes, of_links = (
-            example.node_clues**2 @ self.node_clues.exp(),
-            example.link_clues**2 @ self.link_clues.exp(),
-        )
+        of_nodes = example.node_clues**2 @ self.node_clues.exp()
+        of_links = example.link_clues**2 @ self.link_clues.exp()
         strongest = torch.log1p(5 * of_links.amax(1))
 
         def carrier(edges: Edges, columns: Tensor) -> Any:
@@ -67,10 +65,8 @@ class Network(nn.Module):
             signs = node_gain.exp() * of_nodes[node, columns] + link_gain.exp() * of_links[clues, columns]
             base, crowding = torch.log(root * (root + signs)), crowding.sigmoid()
             twins, needy = (edges.twin >= 0).nonzero()[:, 0], (edges.needs >= 0).nonzero()[:, 0]
-            twin, needs = (
-                (edges.twin[:, None] * files + columns)[twins],
-                (edges.needs[:, None] * files + columns)[needy],
-            )
+            twin = (edges.twin[:, None] * files + columns)[twins]
+            needs = (edges.needs[:, None] * files + columns)[needy]
             used, power, floor = used[needy], power[needy].exp(), floor[needy].sigmoid()
 
             def carried(runs: Tensor) -> Tensor:
@@ -88,10 +84,8 @@ class Network(nn.Module):
         own = torch.cat([example.own_runs, torch.zeros(1, files)]) + LEAST
         in_test = torch.cat([example.in_test, torch.tensor([False])])[:, None]
         worth = torch.where(in_test, 1.0, (example.breadth @ self.breadth).exp())
-        ceiling, rows = (
-            torch.where(in_test, MOST_PER_HELPER, math.inf).log(),
-            example.inner.node[:, None].expand(-1, files),
-        )
+        ceiling = torch.where(in_test, MOST_PER_HELPER, math.inf).log()
+        rows = example.inner.node[:, None].expand(-1, files)
 
         def step(runs: Tensor) -> Tensor:
             best = torch.full(own.shape, -30.0).scatter_reduce(0, rows, inner(runs), "amax")

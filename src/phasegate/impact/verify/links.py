@@ -113,9 +113,8 @@ class Links:
             traits = kind, "prefixed" if use.how == facts.CALL else basis, *(("twin",) if twin else ())
             return Link(use.node, traits, use.line, False, needs, (), key, peers, twin)
         if use.path in self.index.tests:
-            return Link(
-                use.node, tuple(f"{trait} in a test" for trait in traits[:2]) + traits, use.line, is_sure, needs
-            )
+            in_a_test = (f"{trait} in a test" for trait in traits[:2])
+            return Link(use.node, (*in_a_test, *traits), use.line, is_sure, needs)
         link = Link(use.node, traits, use.line, is_sure, needs)
         if kind in ("table", "value", "class") and (found := KEY.search(self.line(use.path, use.line))):
             link = link._replace(traits=(*traits, "keyed"), key=found[1], peers=self.peers(use.node, None))
@@ -133,9 +132,8 @@ class Links:
             yield Link(owner or outer, ("special", f"special: {FAMILIES.get(name, 'other')}"), symbol.line)
         elif owner:
             is_used = any(use.basis != "computed" for use in self.graph.users(node))
-            bases = (
-                base for ancestor in self.graph.resolver.lineage(owner) for base in self.graph.resolver.bases(ancestor)
-            )
+            resolver = self.graph.resolver
+            bases = (base for ancestor in resolver.lineage(owner) for base in resolver.bases(ancestor))
             foreign = ("foreign base",) if any(base is None or base.kind != "symbol" for base in bases) else ()
             yield Link(owner, ("member" if is_used else "hook", *foreign), symbol.line)
         elif outer[1]:

@@ -32,9 +32,8 @@ def by_calls(reach: Reach, node: Node) -> tuple[str, str]:
         way.append(onward)
     names = [name or path for path, name in way]
     shown = names[1:] if len(names) < 6 else [*names[1:3], "...", *names[-2:]]
-    return cite(
-        node[0], reach.steps[node].line, f"{node[1] or 'the file'} reaches {' > '.join(shown or names)}"
-    ), names[-1]
+    reason = f"{node[1] or 'the file'} reaches {' > '.join(shown or names)}"
+    return cite(node[0], reach.steps[node].line, reason), names[-1]
 
 
 def rank(links: Links, nodes: list[Node], files: Iterable[str]) -> list[Pick]:
