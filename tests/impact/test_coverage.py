@@ -40,6 +40,13 @@ def test_recorded_tests_alone_are_p0_and_come_first(shop, context, prefix, arcs)
     assert report.tests == ["tests/test_other.py", "tests/test_price.py", "tests/test_cli.py", "tests/test_label.py"]
 
 
+def test_only_a_recorded_test_is_certain(shop):
+    file = record(shop, {"tests/test_other.py::test_alone|run": [3]})
+    listed = shop.edit(PRICE, "sum(items)", "0").report(coverage=file).plan["tests_to_run"]
+    recorded, *guessed = (test["confidence"] for test in listed)
+    assert recorded == 1 and 0 < min(guessed) <= max(guessed) <= 0.95
+
+
 def test_a_json_report_with_contexts(shop):
     measured = coverage.Coverage(data_file=record(shop, {"tests/test_cli.py::test_main|run": [3]}, f"{shop.root}/"))
     measured.load()

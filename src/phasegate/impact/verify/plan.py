@@ -118,7 +118,8 @@ def test_entry(pick: Pick, is_recorded: bool) -> dict[str, Any]:
     }[pick.basis]
     layer = next((name for name, pattern in LAYERS.items() if re.search(pattern, pick.path)), "unit")
     fields = {"ref": pick.path, "layer": layer, "priority": priority, "purpose": purpose}
-    return {**fields, "evidence": [pick.evidence], "confidence": round(pick.likelihood, 2)}
+    confidence = 1.0 if pick.basis in CERTAIN else round(min(0.95, max(0.01, pick.likelihood)), 2)
+    return {**fields, "evidence": [pick.evidence], "confidence": confidence}
 
 
 def tests_to_add(gaps: list[Gap], stale: list[Reader]) -> Iterator[dict[str, Any]]:
