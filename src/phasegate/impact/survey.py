@@ -9,11 +9,10 @@ from phasegate.impact.languages import folders_above, in_test_folder, is_auxilia
 from phasegate.impact.request import Request
 from phasegate.impact.surfaces import config, data, external, interface, observability, readers, runtime, security
 from phasegate.impact.surfaces.code import CodeWalk
+from phasegate.impact.surfaces.migrations import table_users
 from phasegate.impact.surfaces.readers import Reader
 from phasegate.impact.surfaces.sites import find_sites
 from phasegate.impact.workspace import Workspace
-
-MOST_TABLES = 50
 
 
 @dataclass
@@ -85,10 +84,8 @@ def survey(space: Workspace, targets: list[Target], request: Request) -> Survey:
         found += own
     sites = find_sites(space, live)
     stores = data.data_impacts(space, [t for t in targets if t.file and not in_test_folder(t.path)] + live, sites)
-    tables = sorted({item.fields["entity"] for item in stores if item.fields["operation"] == "migrate"})
-    for table in tables[:MOST_TABLES]:
-        users = readers.of_table(space.code(), table) + readers.of_model(space.code(), table)
-        found += [reader for reader in users if all(reader.path != target.path for target in code)]
+    tables = {item.fields["entity"] for item in stores if item.fields["operation"] == "migrate"}
+    found += table_users(space, tables, targets, sites)
     verdicts = {target.node: interface.judge(space, target) for target in live}
     walk = CodeWalk(space, code, request.entrypoints)
     for target in live:

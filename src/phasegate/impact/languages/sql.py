@@ -2,8 +2,12 @@
 
 import logging
 import re
+from contextlib import suppress
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from sqlglot import exp
 
 LOOKS_LIKE_SQL = re.compile(
     r"\s*(?:select\b.+\bfrom\b|(?:insert|replace|merge)\s+(?:or\s+\w+\s+|ignore\s+)?into\b|update\s+\S+(?:\s+\w+)?\s+set\b"
@@ -31,6 +35,12 @@ class Access(NamedTuple):
     operation: str
 
 
+class SchemaChange(NamedTuple):
+    table: str
+    column: str  # Empty for the whole table.
+    is_gone: bool
+
+
 def statements(text: str) -> list[tuple[int, str]]:
     """The first line and the text of each statement, without comments and layout."""
     found: list[tuple[int, list[str]]] = []
@@ -56,7 +66,7 @@ def accesses(statement: str) -> tuple[Access, ...]:
     operation = OPERATIONS.get(statement.lstrip(" (\n\t").partition(" ")[0].split("\n")[0].lower())
     if operation is None:
         return ()
-    found = parsed(statement.replace("{}", COMPUTED), operation) if len(statement) <= LONGEST_PARSED else None
+    found = parsed(statement.replace("{}", COMPUTED), operation)
     if found is None:
         match = TABLE.search(statement)
         found = [Access(re.sub(r'["`]', "", match[1]) if match else COMPUTED, operation)]
@@ -67,22 +77,56 @@ def accesses(statement: str) -> tuple[Access, ...]:
     )
 
 
-def parsed(statement: str, operation: str) -> list[Access] | None:
+def syntax_tree(statement: str) -> "exp.Expr | None":
     import sqlglot  # Slow to import, and most changes touch no SQL.
-    from sqlglot import exp
 
     logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
-    for dialect in ("postgres", "mysql"):
-        try:
-            tree = sqlglot.parse_one(statement, read=dialect)
-        except (sqlglot.errors.SqlglotError, RecursionError):
-            continue
-        aliases = {cte.alias for cte in tree.find_all(exp.CTE)}
-        tables = [table.name for table in tree.find_all(exp.Table) if table.name and table.name not in aliases]
-        if isinstance(tree, exp.Insert | exp.Update | exp.Delete | exp.Merge | exp.Create | exp.Alter):
-            written = tree.this.find(exp.Table)
-            tables = [written.name, *tables] if written else tables
-            operation = OPERATIONS[tree.key]
-        others = [table for table in tables[1:] if table != tables[0]]
-        return [Access(tables[0], operation), *(Access(table, "read") for table in others)] if tables else None
+    for dialect in ("postgres", "mysql") if len(statement) <= LONGEST_PARSED else ():
+        with suppress(sqlglot.errors.SqlglotError, RecursionError):
+            if (tree := sqlglot.parse_one(statement, read=dialect)).key != "command":
+                return tree
     return None
+
+
+def parsed(statement: str, operation: str) -> list[Access] | None:
+    from sqlglot import exp
+
+    if (tree := syntax_tree(statement)) is None:
+        return None
+    aliases = {cte.alias for cte in tree.find_all(exp.CTE)}
+    tables = [table.name for table in tree.find_all(exp.Table) if table.name and table.name not in aliases]
+    if isinstance(tree, exp.Drop | exp.TruncateTable):
+        return [Access(table, operation) for table in tables] or None
+    if isinstance(tree, exp.Insert | exp.Update | exp.Delete | exp.Merge | exp.Create | exp.Alter):
+        written = tree.this.find(exp.Table)
+        tables = [written.name, *tables] if written else tables
+        operation = OPERATIONS[tree.key]
+    others = [table for table in tables[1:] if table != tables[0]]
+    return [Access(tables[0], operation), *(Access(table, "read") for table in others)] if tables else None
+
+
+def schema_changes(statement: str) -> list[SchemaChange]:
+    """The tables, views and columns that a statement makes or takes away. A renaming does both."""
+    if not re.match(r"create|alter|drop", statement, re.I):
+        return []
+    from sqlglot import exp
+
+    tree = syntax_tree(statement)
+    if tree is None or tree.args.get("kind") not in ("TABLE", "VIEW") or not (table := tree.find(exp.Table)):
+        return []
+    if isinstance(tree, exp.Drop):
+        return [SchemaChange(dropped.name, "", True) for dropped in tree.find_all(exp.Table)]
+    if isinstance(tree, exp.Create):
+        return [SchemaChange(table.name, "", False)]
+    found, gone, made = [], [], [column.name for column in tree.find_all(exp.ColumnDef)]
+    for action in tree.args.get("actions", ()):
+        if isinstance(action, exp.AlterRename):
+            found += [SchemaChange(table.name, "", True), SchemaChange(action.this.name, "", False)]
+        elif isinstance(action, exp.RenameColumn):
+            gone.append(action.this.name)
+            made.append(action.args["to"].name)
+        elif isinstance(action, exp.Drop) and action.kind == "COLUMN":
+            gone += [column.name for column in action.find_all(exp.Column)]
+        elif renamed := action.args.get("rename_from"):
+            gone.append(renamed.name)
+    return found + [SchemaChange(table.name, column, column not in made) for column in (*gone, *made)]

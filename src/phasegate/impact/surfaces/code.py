@@ -185,11 +185,15 @@ class CodeWalk:
 
     def read_by(self, reader: Reader) -> None:
         index = self.space.graph_of(reader.path).index
-        if reader.confidence and not index.is_test_code(reader.path):
+        if index.is_test_code(reader.path):
+            self.stale_tests += [reader] if reader.is_broken else []
+        elif reader.confidence:
             scope = index.files[reader.path].at_line(reader.line).name
             reason = f"{scope or 'the module'} {reader.reason}"
-            self.add(reader.path, reader.line, reader.relation, "medium", reader.confidence, reason)
-            self.follow((reader.path, scope), reader.confidence, (cite(reader.path, reader.line, reason),))
+            risk, evidence = "high" if reader.is_broken else "medium", cite(reader.path, reader.line, reason)
+            self.add(reader.path, reader.line, reader.relation, risk, reader.confidence, reason)
+            self.follow((reader.path, scope), reader.confidence, (evidence,))
+            self.broken += [evidence] if reader.is_broken else []
 
     def wiring(self, node: Node, depth: int, confidence: float, trail: tuple[str, ...], breaks: bool = False) -> None:
         routes = self.space.routes(language_of(node[0]))

@@ -48,7 +48,7 @@ RUNS_SQL = re.compile(r"exec|query|raw|^text$|^sql$|fetch|prepare|runsql|^update
 ORM_RECEIVER = re.compile(r"(?:repo|repository|collection|dao|model|entitymanager|db_?session)$|^(?:db|tx|em|knex)$")
 MODEL_BASES = re.compile(r"(?:^|\.)(?:Model|Base|DeclarativeBase|SQLModel|Document|BaseEntity|Abstract\w*User)$")
 MIGRATION_STEP = re.compile(
-    r"^(?:alembic\.)?op\.(?!f$|get_)|migrations\.[A-Z]|\.schema\.\w+Table|^query(?:Runner|Interface)\."
+    r"^(?:alembic\.)?op\.(?!f$|get_)|migrations\.[A-Z]|\.schema\.\w*[tT]able|^query(?:Runner|Interface)\."
 )
 COLUMN = re.compile(r"(?:Column|mapped_column|models\.\w+(?:Field|Key)|^\w+Field)$")
 NOT_NAMED = "(not named)"

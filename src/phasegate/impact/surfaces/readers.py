@@ -15,6 +15,7 @@ class Reader(NamedTuple):
     reason: str
     confidence: float  # 0 for a file that only runs in the presence of the change: that picks tests, and is no impact.
     relation: str = "caller"
+    is_broken: bool = False  # It needs what the change takes away.
 
 
 def lines_with(text: str, pattern: re.Pattern[str]) -> Iterator[int]:
