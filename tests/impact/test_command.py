@@ -94,3 +94,11 @@ def test_the_analysis_imports_no_aws_code_and_no_optional_library_until_it_must(
     assert not loaded & {"boto3", "botocore", "pydantic", *api.LIBRARIES}
     own = {name.split(".")[1] for name in loaded if name.startswith("phasegate.")}
     assert own == {"encoding", "errors", "impact"}
+
+
+def test_the_command_loads_no_library_that_a_python_repo_does_not_need(shop):
+    shop.edit(PRICE, "sum(items)", "0")
+    code, _, report = shop.run("--format", "json", env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"})
+    loaded = {line.rpartition("|")[2].strip() for line in report.splitlines()}
+    assert code == 0 and "phasegate.impact.api" in loaded
+    assert not loaded & {"boto3", "botocore", "pydantic", "rich", "tree_sitter"}

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from phasegate.agent import DRAIN_SECONDS
-from phasegate.cli.options import DEFAULT_STACK, StackOption
+from phasegate.cli.options import DEFAULT_STACK, StackOption, whole_number
 
 
 def agent(
@@ -16,7 +16,8 @@ def agent(
     pool: Annotated[str, typer.Option(help="The pool that this builder joins.")] = "default",
     name: Annotated[str | None, typer.Option(help="Off EC2: register as ext-NAME.")] = None,
     drain_seconds: Annotated[
-        int, typer.Option(min=0, help="How long a phase may go on after TERM or scale-in.")
+        int,
+        typer.Option(parser=whole_number(0), metavar="N", help="How long a phase may go on after TERM or scale-in."),
     ] = DRAIN_SECONDS,
     table: Annotated[str | None, typer.Option(help="The stack's table, in place of a look-up by --stack.")] = None,
     stack: StackOption = DEFAULT_STACK,

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from phasegate.cli.options import whole_number
 from phasegate.errors import UserError
 
 
@@ -41,9 +42,11 @@ def impact(
     tests: Annotated[bool, option("--tests", None, "Print only the affected test files, likeliest first.")] = False,
     coverage: Annotated[str | None, option("--coverage", "FILE", "coverage.py, LCOV or Cobertura data.")] = None,
     max_depth: Annotated[
-        int | None, option("--max-depth", "N", "Depth of callers. Default: 3.", min=1, max=100)
+        int | None, option("--max-depth", "N", "Depth of callers. Default: 3.", parser=whole_number(1, 100))
     ] = None,
-    max_items: Annotated[int | None, option("--max-items", "N", "Length of a list. Default: 20.", min=1)] = None,
+    max_items: Annotated[
+        int | None, option("--max-items", "N", "Length of a list. Default: 20.", parser=whole_number(1))
+    ] = None,
     fail_on: Annotated[
         Level | None, option("--fail-on", None, "Exit 1 from this risk up.", case_sensitive=False)
     ] = None,

@@ -7,13 +7,15 @@ from typing import Annotated
 
 import typer
 
-from phasegate.cli.options import DEFAULT_STACK, JsonOption, RunIdArgument, StackOption
+from phasegate.cli.options import DEFAULT_STACK, JsonOption, RunIdArgument, StackOption, whole_number
 from phasegate.errors import UserError
 
 
 def status(
     run_id: Annotated[str | None, typer.Argument(metavar="RUN_ID", help="Without it, lists recent runs.")] = None,
-    limit: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="How many runs to list.")] = 20,
+    limit: Annotated[
+        int, typer.Option(parser=whole_number(1, 1000), metavar="N", help="How many runs to list, up to 1000.")
+    ] = 20,
     as_json: JsonOption = False,
     stack: StackOption = DEFAULT_STACK,
 ) -> None:
