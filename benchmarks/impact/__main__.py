@@ -1,19 +1,21 @@
 import argparse
 
-from benchmarks.impact import accuracy, speed
-
 parser = argparse.ArgumentParser(prog="python -m benchmarks.impact", description="Measures `phasegate impact`.")
 parts = ("accuracy", "speed", "fit", "cross-validate")
-parser.add_argument("part", nargs="?", choices=parts, help="default: accuracy and speed. The others need PyTorch.")
+parser.add_argument("part", nargs="?", choices=parts, help="default: speed and accuracy. The others need PyTorch.")
 parser.add_argument("--every", type=int, default=1, metavar="N", help="change only every Nth function")
-parser.add_argument("--runs", type=int, default=5, metavar="N", help="timed runs of each kind")
+parser.add_argument("--runs", type=int, default=11, metavar="N", help="timed runs of each kind")
 
 if __name__ == "__main__":
     arguments = parser.parse_args()
-    if arguments.part in (None, "accuracy"):
-        accuracy.report(arguments.every)
-    if arguments.part in (None, "speed"):
+    if arguments.part in (None, "speed"):  # First, and before other imports: a child's peak memory starts at ours.
+        from benchmarks.impact import speed
+
         speed.report(arguments.runs)
+    if arguments.part in (None, "accuracy"):
+        from benchmarks.impact import accuracy
+
+        accuracy.report(arguments.every)
     if arguments.part in ("fit", "cross-validate"):
         from benchmarks.impact.fit import training
 
