@@ -130,3 +130,19 @@ def test_the_branches_around_a_line_have_kinds_and_words():
     lines = ["def f():", " if self.is_strict:", "  if x is None:", "   pass", "  else:", "   raise Refused(why())"]
     assert branches(lines, 4) == (["unset", "if"], ("is_strict",))
     assert branches(lines, 6) == (["raise", "else", "if"], ("Refused", "is_strict"))
+
+
+def test_the_purpose_tells_changed_code_from_code_that_depends_on_the_change(project):
+    project.commit(
+        {
+            "requirements.txt": "typer==1.0\n",
+            "lib.py": "import typer\n\ndef ask():\n    typer.prompt('x')\n\ndef add():\n    return 1\n",
+            "tests/test_ask.py": "from lib import ask\n\ndef test_it(): ask()\n",
+            "tests/test_add.py": "from lib import add\n\ndef test_it(): add()\n",
+        }
+    )
+    report = project.edit("requirements.txt", "1.0", "2.0").edit("lib.py", "return 1", "return 2").report()
+    assert {test["ref"]: test["purpose"] for test in report.plan["tests_to_run"]} == {
+        "tests/test_ask.py": "Its calls lead to ask, which depends on the change.",
+        "tests/test_add.py": "Its calls lead to add.",
+    }

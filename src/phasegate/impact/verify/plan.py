@@ -73,8 +73,11 @@ def pick_tests(space: Workspace, targets: list[Target], readers: list[Reader], c
             is_unread = reader.path in index.skipped and reader.path in changed
             for path in coverage.runners(reader.path, None, index.tests) if coverage and is_unread else ():
                 picks.append(Pick(path, 1.0, "coverage", cite(reader.path, 1, f"ran in {path}"), reader.path))
+    own = {name or path for target in targets for path, name in target.nodes}
     for language in sorted(nodes.keys() | loaded.keys()):
-        picks += rank(Links(space.graph(language), space.routes(language)), nodes[language], loaded[language])
+        for pick in rank(Links(space.graph(language), space.routes(language)), nodes[language], loaded[language]):
+            is_reader = pick.basis != "imports" and pick.subject not in own
+            picks.append(pick._replace(subject=f"{pick.subject}, which depends on the change") if is_reader else pick)
     likelihoods: defaultdict[str, float] = defaultdict(float)
     for pick in picks:
         likelihoods[pick.path] = max(likelihoods[pick.path], 0 if pick.basis in CERTAIN else pick.likelihood)
