@@ -88,6 +88,9 @@ def test_a_query_that_names_a_lost_column_is_broken(project, name, content):
     [
         (SQL, "DROP TABLE IF EXISTS logs, users;"),
         (SQL, "ALTER TABLE users RENAME TO people;"),
+        (SQL, "RENAME TABLE users TO people;"),
+        (SQL, "rename table logs to events,\n  shop.`users` to `people`;"),
+        (ALEMBIC, alembic("op.execute('RENAME TABLE users TO people')")),
         (ALEMBIC, alembic("op.drop_table('users')", "op.create_table('users')")),
         (ALEMBIC, alembic("op.rename_table('users', 'people')")),
         (KNEX, "exports.up = (knex) => knex.schema.dropTableIfExists('users');"),
@@ -108,6 +111,7 @@ def test_every_user_of_a_lost_table_is_broken(project, name, content):
         (SQL, "ALTER TABLE users ALTER COLUMN age DROP NOT NULL, DROP CONSTRAINT age;"),
         (SQL, "ALTER TABLE users DROP age;\nALTER TABLE users ADD age bigint;"),
         (SQL, "CREATE TABLE fresh (age int);\nDROP TABLE users;\nALTER TABLE fresh RENAME TO users;"),
+        (SQL, "RENAME TABLE users TO stale, fresh TO users;"),
         (SQL, "-- migrate:up\nCREATE INDEX i ON users (age);\n-- migrate:down\nDROP TABLE users;"),
         ("db/migrations/2.down.sql", "DROP TABLE users;"),
         ("scripts/reset.sql", "DROP TABLE users;"),

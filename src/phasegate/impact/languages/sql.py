@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 LOOKS_LIKE_SQL = re.compile(
     r"\s*(?:select\b.+\bfrom\b|(?:insert|replace|merge)\s+(?:or\s+\w+\s+|ignore\s+)?into\b|update\s+\S+(?:\s+\w+)?\s+set\b"
-    r"|delete\s+from\b|with\s+(?:recursive\s+)?\w+\s+as\s*\(|truncate\s+table\b"
+    r"|delete\s+from\b|with\s+(?:recursive\s+)?\w+\s+as\s*\(|truncate\s+table\b|rename\s+tables?\s+\S+\s+to\b"
     r"|(?:create|alter|drop)\s+(?:or\s+replace\s+|unique\s+|temp\w*\s+)?(?:table|index|view)\b)",
     re.I | re.S,
 )
@@ -107,6 +107,9 @@ def parsed(statement: str, operation: str) -> list[Access] | None:
 
 def schema_changes(statement: str) -> list[SchemaChange]:
     """The tables, views and columns that a statement makes or takes away. A renaming does both."""
+    if renaming := re.fullmatch(r"rename\s+tables?\s+(.+)", statement, re.I | re.S):  # sqlglot leaves this unread.
+        steps = (re.sub(r"\sto\s", " RENAME TO ", pair, count=1, flags=re.I) for pair in renaming[1].split(","))
+        return [change for step in steps for change in schema_changes(f"ALTER TABLE {step}")]
     if not re.match(r"create|alter|drop", statement, re.I):
         return []
     from sqlglot import exp
