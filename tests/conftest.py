@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import shutil
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -47,6 +48,8 @@ def pytest_configure(config):
     """Workers inherit the folder of the end-to-end tests' cloud from the process that starts them."""
     if not hasattr(config, "workerinput"):
         os.environ["E2E_SESSION_CLOUD"] = tempfile.mkdtemp(prefix="phasegate-e2e-")
+        # A script's background job ignores SIGINT, and the commands that tests interrupt would inherit that.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_unconfigure(config):
