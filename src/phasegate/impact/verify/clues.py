@@ -35,6 +35,14 @@ def stems_of(names: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(stem for name in names for stem in stems(name)))
 
 
+def greatest(tables: Iterable[Mapping[str, float]]) -> dict[str, float]:
+    """The greatest value of each key, where that is above 0."""
+    found: dict[str, float] = {}
+    for table in tables:
+        found.update({key: n for key, n in table.items() if n > found.get(key, 0)})
+    return found
+
+
 class Clues:
     def __init__(self, links: Links) -> None:
         self.links, self.index = links, links.index
@@ -84,12 +92,9 @@ class Clues:
         return found
 
     @cached_property
-    def followers(self) -> dict[str, int]:
+    def followers(self) -> dict[str, float]:
         """How many different words follow each token in the strings of one file, at most."""
-        found: dict[str, int] = {}
-        for _, counts in self.counts("followers"):
-            found.update({lead: n for lead, n in counts.items() if n > found.get(lead, 0)})
-        return found
+        return greatest(counts for _, counts in self.counts("followers"))
 
     def context(self, peers: tuple[str, ...]) -> dict[str, float]:
         """The tokens that stand before many of these words and few others, as `|` does before a template's filters."""

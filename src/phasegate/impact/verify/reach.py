@@ -3,12 +3,12 @@
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import NamedTuple
 
 from phasegate.impact.graph.index import Index, Node
 from phasegate.impact.languages.facts import last, parent
-from phasegate.impact.verify.clues import ByTest, Clues
+from phasegate.impact.verify.clues import ByTest, Clues, greatest
 from phasegate.impact.verify.links import Link, Links
 from phasegate.impact.verify.model import LEAST, model
 
@@ -53,13 +53,6 @@ def is_end(index: Index, node: Node) -> bool:
 def own_runs(index: Index, node: Node) -> float:
     """Of a node in a test file. Outside Python, tests may be callbacks without a name."""
     return 1.0 if index.name != "python" or is_end(index, node) else OUTSIDE_A_TEST
-
-
-def greatest(estimates: Iterable[ByTest]) -> ByTest:
-    found: ByTest = {}
-    for runs in estimates:
-        found.update({path: n for path, n in runs.items() if n > found.get(path, 0)})
-    return found
 
 
 class Reach:
@@ -122,11 +115,11 @@ class Reach:
         """How many of the tests that run the user go on to the node. docs/impact-accuracy.md has the formula."""
         gate, (of_node, of_link) = self.model.gate(link.traits), self.signs(node, link)
         root = math.exp((gate.log_odds - gate.doubt * of_link.strongest) / 2)
-        first, second, twins = of_node.by_test.get, of_link.by_test.get, runs.get(link.twin or ("", ""))
+        first, second, twins = of_node.by_test.get, of_link.by_test.get, runs.get(link.twin or ("", ""), NOTHING)
         node_gain, link_gain, crowding = gate.node_gain, gate.link_gain, gate.crowding
         odds = {path: root * (root + node_gain * first(path, 0) + link_gain * second(path, 0)) for path in source}
         for path in twins.keys() & odds.keys() if twins else ():
-            odds[path] *= (1 + 7 * runs[link.twin or node][path]) ** self.model.twin_power
+            odds[path] *= (1 + 7 * twins[path]) ** self.model.twin_power
         found = {path: n * odds[path] / (odds[path] + (1 + n) ** crowding) for path, n in source.items()}
         if link.needs:
             uses, floor = runs.get(link.needs, NOTHING).get, gate.without_class

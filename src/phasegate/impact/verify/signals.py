@@ -6,7 +6,7 @@ import re
 from phasegate.impact.graph.index import Node
 from phasegate.impact.languages.facts import parent
 from phasegate.impact.languages.vocabulary import stems
-from phasegate.impact.verify.clues import BREADTH, NODE_CLUES, ByTest, Clues, stems_of
+from phasegate.impact.verify.clues import BREADTH, NODE_CLUES, ByTest, Clues, greatest, stems_of
 
 MOST_SYMBOLS = 50
 ESTIMATES = ("runs", "many runs", "runs of the class", "runs against the most")
@@ -42,9 +42,6 @@ def signals(clues: Clues, nodes: list[Node], tests: list[str]) -> dict[str, list
     """All but the estimates, in the order of SIGNALS. Of several changed symbols, the strongest counts."""
     modules = {path: module_stems(path) for path in tests}
     live = [node for node in nodes if node[0] not in clues.index.tests]
-    strongest: dict[str, ByTest] = {name: {} for name in OF_CHANGE}
-    for node in live[:: len(live) // MOST_SYMBOLS + 1]:
-        for name, found in of_symbol(clues, node, modules).items():
-            known = strongest[name]
-            known.update({path: value for path, value in found.items() if value > known.get(path, 0)})
-    return {path: [*(found.get(path, 0.0) for found in strongest.values()), *clues.breadth(path)] for path in tests}
+    symbols = [of_symbol(clues, node, modules) for node in live[:: len(live) // MOST_SYMBOLS + 1]]
+    strongest = [greatest(found.get(name, {}) for found in symbols) for name in OF_CHANGE]
+    return {path: [*(found.get(path, 0.0) for found in strongest), *clues.breadth(path)] for path in tests}
