@@ -14,8 +14,18 @@ from phasegate.pipeline.plan import Plan, digest
 
 PACKAGE = Path(phasegate.__file__).parent
 HERE = Path(__file__).resolve().parent
-_IN_LAMBDAS = ("__init__.py", "encoding.py", "errors.py", "protocol.py", "aws", "gate", "health", "pipeline", "runs")
-_NOT_IN_AGENT = ("cdk", "cdk.py", "functions", "statemachine", "cli", "console", "local", "replay", "__main__.py")
+_IN_LAMBDAS = (
+    "__init__.py",
+    "encoding.py",
+    "errors.py",
+    "protocol.py",
+    "aws",
+    "controller",
+    "fleet",
+    "health",
+    "pipeline",
+)
+_NOT_IN_AGENT = ("cdk", "cdk.py", "functions", "statemachine", "cli", "views", "local", "__main__.py")
 _AGENT_SERVICES = ("cloudformation", "dynamodb", "logs", "s3", "secretsmanager", "ssm", "stepfunctions", "sts")
 _SERVICE_MODEL = re.compile(r"(?:botocore|boto3)/data/([^/]+)/")
 

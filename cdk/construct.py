@@ -20,12 +20,12 @@ from constructs import Construct
 
 from phasegate import __version__
 from phasegate.aws.deployment import OUTPUT_PREFIX
+from phasegate.controller import metrics
 from phasegate.errors import UserError
 from phasegate.pipeline.file import load_plans
 from phasegate.pipeline.request import as_pool
 from phasegate.pipeline.values import read_option, show, suggest
 from phasegate.protocol import DEFAULT_POOL
-from phasegate.runs import metrics
 
 from . import bundles, names
 from .access import Access

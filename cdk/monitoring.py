@@ -8,7 +8,7 @@ from aws_cdk import aws_cloudwatch_actions as actions
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from phasegate.runs import metrics
+from phasegate.controller import metrics
 
 from . import names
 from .controller import Controller

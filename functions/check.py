@@ -4,9 +4,9 @@ import os
 from typing import Any
 
 from phasegate.aws.table import Table
-from phasegate.gate.check import check_builder
+from phasegate.fleet.builders import read_builder
 from phasegate.health.messages import stop_warning
-from phasegate.runs.builders import read_builder
+from phasegate.health.sources.gather import check_builder
 
 from .observability import logger
 

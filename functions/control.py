@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from phasegate.runs.flow import proceed
-from phasegate.runs.services import Services
-from phasegate.runs.start import start
+from phasegate.controller.flow import proceed
+from phasegate.controller.services import Services
+from phasegate.controller.start import start
 
 from .observability import BUNDLE, emit, logger
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from aws_lambda_powertools import Logger
 from aws_lambda_powertools.metrics import MetricUnit, single_metric
 
-from phasegate.runs import metrics
+from phasegate.controller import metrics
 
 BUNDLE = Path(__file__).resolve().parents[2]
 

@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
-from phasegate.runs.services import Services
-from phasegate.runs.sweep import report_queues, sweep
+from phasegate.controller.services import Services
+from phasegate.controller.sweep import report_queues, sweep
 
 from .observability import BUNDLE, emit, logger
 

@@ -4,7 +4,7 @@ import json
 import os
 from typing import Any
 
-from phasegate.runs.events import start_for_event
+from phasegate.controller.trigger import start_for_event
 
 from .observability import BUNDLE, logger
 

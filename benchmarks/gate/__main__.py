@@ -9,9 +9,9 @@ from statistics import median
 from benchmarks.gate import latency
 from benchmarks.gate.cases import parsed, simulate
 from benchmarks.gate.detection import seconds_to_stop
-from phasegate.replay import scoring
-from phasegate.replay.cases import Case
-from phasegate.replay.files import read_files
+from phasegate.health.history import scoring
+from phasegate.health.history.cases import Case
+from phasegate.health.history.files import read_files
 
 AUTO = {"networkHealthCheck": True, "networkPolicy": "auto", "networkThroughputDropThreshold": 70}
 THROTTLES = 40

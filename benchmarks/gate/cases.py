@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from phasegate.health.evidence import HOUR, PERIOD
+from phasegate.health.history.cases import Case, read_case
+from phasegate.health.history.fields import Fields
 from phasegate.health.snapshot import WINDOW_SECONDS
 from phasegate.local.bucket_model import BANDWIDTH, PACKET_BYTES, SAMPLE_SECONDS, Bucket, Trace
-from phasegate.replay.cases import Case, read_case
-from phasegate.replay.fields import Fields
 
 EPOCH = 1_790_000_100  # the start of a period
 THROTTLED = ("fresh", "just-ended", "on-and-off", "cloudwatch-only", "over-an-hour", "no-counters")

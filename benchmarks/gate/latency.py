@@ -9,10 +9,10 @@ from typing import Any
 from benchmarks.gate.stand_in import serve
 from phasegate.agent.sampler import Sampler
 from phasegate.aws.clients import client, forget_clients
-from phasegate.gate import cloudwatch
-from phasegate.gate.check import check_builder
 from phasegate.health import snapshot
 from phasegate.health.interface import Settings
+from phasegate.health.sources import cloudwatch
+from phasegate.health.sources.gather import check_builder
 
 INSTANCE = "i-0123456789abcdef0"
 ADDED_SECONDS = 0.1

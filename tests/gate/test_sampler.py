@@ -7,7 +7,7 @@ from phasegate.agent import interfaces
 from phasegate.agent.sampler import Sampler
 from phasegate.health import snapshot
 from phasegate.health.decision import decide
-from tests.gate.making import AUTO, NOW, evidence
+from tests.health.making import AUTO, NOW, evidence
 
 
 class Machine:

@@ -11,7 +11,7 @@ from phasegate.cli.options import DEFAULT_STACK, JsonOption, StackOption
 from phasegate.errors import Unavailable, UserError
 
 if TYPE_CHECKING:
-    from phasegate.runs.builders import Builder
+    from phasegate.fleet.builders import Builder
 
 STOP_EXIT_CODE = 75
 
@@ -29,12 +29,12 @@ def check(
     stack: StackOption = DEFAULT_STACK,
 ) -> None:
     """Say whether the gate would stop a run on this builder now. Exits 75 if it would."""
-    from phasegate.gate import display
-    from phasegate.gate.check import gather
-    from phasegate.gate.flags import settings_from
     from phasegate.health.decision import decide
+    from phasegate.health.flags import settings_from
     from phasegate.health.registry import SETTINGS
+    from phasegate.health.sources.gather import gather
     from phasegate.pipeline.request import BUILDER_PATTERN, REGION_PATTERN
+    from phasegate.views import verdict
 
     instance_id = instance_id.strip()
     if not re.fullmatch(BUILDER_PATTERN, instance_id):
@@ -55,7 +55,7 @@ def check(
         print(json.dumps(result))
     else:
         unicode = (sys.stdout.encoding or "").lower().startswith("utf")
-        print(display.render(result, evidence, display.BARS if unicode else display.ASCII_BARS))
+        print(verdict.render(result, evidence, verdict.BARS if unicode else verdict.ASCII_BARS))
     if result["shouldStop"]:
         raise typer.Exit(STOP_EXIT_CODE)
 
@@ -65,8 +65,8 @@ def _registered(stack: str, instance_id: str, region: str | None) -> "Builder | 
     from phasegate.aws.clients import AWS_ERRORS
     from phasegate.aws.deployment import find_deployment
     from phasegate.aws.table import Table
+    from phasegate.fleet.builders import find_builder
     from phasegate.health.messages import one_line
-    from phasegate.runs.builders import find_builder
 
     try:
         if builder := find_builder(Table(find_deployment(stack).table), instance_id, region):

@@ -10,8 +10,8 @@ from phasegate.cli.options import DEFAULT_STACK, JsonOption, StackOption
 
 def doctor(as_json: JsonOption = False, stack: StackOption = DEFAULT_STACK) -> None:
     """Check credentials, the stack, agents, metrics and IMDS. Names each fix, and exits 1 on a problem."""
-    from phasegate.console.doctor import PROBLEM, examine, show
-    from phasegate.console.printer import Printer
+    from phasegate.views.doctor import PROBLEM, examine, show
+    from phasegate.views.printer import Printer
 
     findings = list(examine(stack))
     if as_json:

@@ -12,7 +12,24 @@ import typer
 from typer.core import TyperGroup
 
 from phasegate import __version__
-from phasegate.cli import agent, check, decide, demo, doctor, impact, local, look, replay, start, validate
+from phasegate.cli import (
+    agent,
+    approve,
+    artifacts,
+    builders,
+    cancel,
+    check,
+    demo,
+    doctor,
+    execute,
+    impact,
+    local,
+    logs,
+    replay,
+    report,
+    status,
+    validate,
+)
 from phasegate.errors import UserError
 
 BUG, INTERRUPTED, BROKEN_PIPE = 70, 130, 141
@@ -59,16 +76,16 @@ def root(
 
 app.command()(demo.demo)
 app.command()(validate.validate)
-app.command()(start.execute)
-app.command()(start.resume)
-app.command()(decide.cancel)
-app.command()(decide.approve)
-app.command()(decide.reject)
-app.command()(look.status)
-app.command()(look.logs)
-app.command()(look.artifacts)
-app.command()(look.report)
-app.command()(look.builders)
+app.command()(execute.execute)
+app.command()(execute.resume)
+app.command()(cancel.cancel)
+app.command()(approve.approve)
+app.command()(approve.reject)
+app.command()(status.status)
+app.command()(logs.logs)
+app.command()(artifacts.artifacts)
+app.command()(report.report)
+app.command()(builders.builders)
 app.command()(doctor.doctor)
 app.command()(check.check)
 app.command()(agent.agent)
@@ -90,7 +107,7 @@ def main() -> None:
 
 
 def _report(error: Exception) -> int:
-    from phasegate.console.text import plain
+    from phasegate.views.text import plain
 
     expected: UserError | None
     if isinstance(error, UserError):

@@ -31,12 +31,12 @@ def replay(
     as_json: Annotated[bool, typer.Option("--json", help="Print one result a line, with the case's id.")] = False,
 ) -> None:
     """Run the gate over recorded traffic, and say how often each policy would have stopped."""
-    from phasegate.gate.flags import settings_from
     from phasegate.health import registry
     from phasegate.health.checks.network import BASELINE
-    from phasegate.replay import scoring
-    from phasegate.replay.files import read_files
-    from phasegate.replay.plot import svg
+    from phasegate.health.flags import settings_from
+    from phasegate.health.history import scoring
+    from phasegate.health.history.files import read_files
+    from phasegate.health.history.plot import svg
 
     settings = settings_from(policy, threshold, assignments or [], registry.NETWORK.options)
     if statistic and statistic.lower() not in ("average", "sum"):

@@ -10,7 +10,7 @@ from typing import Any
 from phasegate.agent.folder import TaskFolder
 from phasegate.errors import Unavailable
 from phasegate.local.imds import ImdsStandIn
-from phasegate.local.simulator import SimulatedNetwork
+from phasegate.local.network import SimulatedNetwork
 
 
 class LocalBuilder:

@@ -16,12 +16,12 @@ from rich.console import Console
 
 from phasegate.aws.clients import client
 from phasegate.aws.table import Table
+from phasegate.controller.record import load_run
 from phasegate.errors import Unavailable
+from phasegate.fleet.builders import find_builder
 from phasegate.local import demo_repo
 from phasegate.local.builder import LocalBuilder
 from phasegate.local.cloud import LocalCloud
-from phasegate.runs.builders import find_builder
-from phasegate.runs.record import load_run
 
 BUILDER = "i-0123456789abcdef0"
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

@@ -1,0 +1,1 @@
+"""Builders, their leases, and the runs that wait for them."""

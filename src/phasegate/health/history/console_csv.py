@@ -1,0 +1,115 @@
+"""Reads a graph downloaded from the CloudWatch console: header rows, then a time and one value a series on each row."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from phasegate.health.evidence import Point
+from phasegate.health.history.exports import METRICS, Series
+from phasegate.health.history.fields import plain
+from phasegate.health.history.values import decimal_mark, iso, moment, number
+
+_EMPTY = {"", "-", "--", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "none", "null"}
+_Line = tuple[int, list[str]]
+
+
+def read_csv(text: str, where: str, problems: list[str], notes: list[str]) -> list[Series]:
+    """Rows that can't be read go into `problems`."""
+    delimiter, lines = max(((mark, _split(text, mark)) for mark in ",;\t|"), key=lambda split: _fit(split[1]))
+    column = _time_column(lines)
+    first = next((index for index, (_, cells) in enumerate(lines) if _is_time(cells, column)), None)
+    headers = [cells for _, cells in lines[:first] if any(cells[1:])]
+    if first is None or not any(_names_metric(cell) for cells in headers for cell in cells):
+        raise ValueError(
+            "is not JSON, nor a CloudWatch CSV: that needs a header which names "
+            f"one of {', '.join(METRICS)}, and then rows with a time such as 2026/09/07 10:25:00"
+        )
+    # Between the labels and the first readable time, a row of numbers is data with a broken time.
+    last = max(index for index, (_, cells) in enumerate(lines[:first]) if any(map(_names_metric, cells)))
+    first = next((index for index in range(last + 1, first) if lines[index][1][-1][:1].isdigit()), first)
+    headers = [cells for _, cells in lines[:first] if any(cells[1:])]
+    width = max(index + 1 for cells in headers for index, cell in enumerate(cells) if cell)
+    headers = [cells + [""] * width for cells in headers]
+    body = [(line, cells) for line, cells in lines[first:] if cells + [""] * width not in headers]
+
+    status = next((cells for cells in headers if plain(cells[column]) == "statuscode"), [""] * width)
+    labels = [cells for cells in headers if plain(cells[column]) not in ("statuscode", "messages")]
+    points: dict[int, list[Point]] = {index: [] for index in range(width) if index != column}
+    names = {index: " ".join(dict.fromkeys(cells[index] for cells in labels if cells[index])) for index in points}
+    wanted = [index for index in points if _names_metric(names[index])]
+    decimal = decimal_mark([cells[index] for _, cells in body for index in wanted if index < len(cells)], delimiter)
+    day_first = _day_first([cells[column] for _, cells in body if column < len(cells)], where, notes)
+    gaps = []
+    for line, cells in body:
+        try:
+            if any(cells[width:]):
+                raise ValueError(f"has {len(cells)} cells, but the header has {width}")
+            cells = cells + [""] * width
+            time = moment(cells[column], "the time", day_first)
+            present = [index for index in wanted if cells[index].lower() not in _EMPTY]
+            values = {index: number(cells[index], f"column {index + 1}", decimal) for index in present}
+        except ValueError as error:
+            problems.append(f"{where}:{line}: {error}")
+            continue
+        if len(values) < len(wanted):
+            gaps.append(line)
+        for index, value in values.items():
+            points[index].append(Point(time, value))
+    if gaps:
+        notes.append(f"{where}:{gaps[0]}: a cell without a value is read as a gap (rows like this: {len(gaps)})")
+    return [Series(where, names[index], points[index], status[index]) for index in points if names[index]]
+
+
+def _split(text: str, delimiter: str) -> list[_Line]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    try:
+        rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+    except csv.Error as error:
+        raise ValueError(f"is not JSON, and as CSV fails at line {reader.line_num}: {error}") from None
+    return [(line, cells) for line, cells in rows if any(cells) and not cells[0].startswith(("#", "sep="))]
+
+
+def _fit(lines: Sequence[_Line]) -> int:
+    """The right delimiter leaves a time in a cell of its own, beside other cells."""
+    return sum(len(cells) > 1 and any(_is_time(cells, i) for i in range(len(cells))) for _, cells in lines[:50])
+
+
+def _time_column(lines: Sequence[_Line]) -> int:
+    """The first column of dates, or else the first column, which may hold epoch seconds."""
+    for _, cells in lines[:50]:
+        for index, cell in enumerate(cells):
+            if ":" in cell and len(cells) > 1 and any(cells[:index] + cells[index + 1 :]) and _is_time(cells, index):
+                return index
+    return 0
+
+
+def _is_time(cells: Sequence[str], column: int) -> bool:
+    return column < len(cells) and bool(_times([cells[column]], True) or _times([cells[column]], False))
+
+
+def _names_metric(cell: str) -> bool:
+    return any(metric.lower() in plain(cell) for metric in METRICS)
+
+
+def _times(cells: Sequence[str], day_first: bool) -> list[float]:
+    times = []
+    for cell in cells:
+        with suppress(ValueError):
+            times.append(moment(cell, "", day_first))
+    return times
+
+
+def _day_first(cells: Sequence[str], where: str, notes: list[str]) -> bool:
+    """A spreadsheet rewrites dates in its own order. The right order reads more rows, and keeps them together."""
+    cells = [cell for cell in cells if re.match(r"\d\d?[/-]\d\d?[/-]", cell)]
+    month, day = _times(cells, False), _times(cells, True)
+    if not (month and day):
+        return bool(day)
+    scores = [(-len(times), max(times) - min(times)) for times in (month, day)]
+    if scores[0] == scores[1] and month != day:
+        notes.append(
+            f"{where}: dates are read month first, from {iso(min(month))}; the verdicts are the same either way"
+        )
+    return scores[1] < scores[0]

@@ -1,0 +1,127 @@
+"""Series exported from CloudWatch, and the checks that the gate would have made along them."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import fmean
+
+from phasegate.health import registry
+from phasegate.health.evidence import HOUR, PERIOD, Evidence, Point
+from phasegate.health.history.cases import Case
+from phasegate.health.history.fields import Fields, plain
+from phasegate.health.history.values import iso, moment, number, shown
+
+METRICS = registry.NETWORK.metrics
+_STATISTIC = re.compile(r"(?<![a-z])(average|avg|sum|sample.?count|max(?:imum)?|min(?:imum)?|p\d\d)(?![a-z])")
+
+
+@dataclass(frozen=True)
+class Series:
+    where: str
+    label: str
+    """All that the export says about the series: the metric, and perhaps the instance and the statistic."""
+    points: Sequence[Point]
+    status: str = ""
+
+    @property
+    def metric(self) -> str | None:
+        return next((metric for metric in METRICS if metric.lower() in plain(self.label)), None)
+
+    @property
+    def instance(self) -> str:
+        found = re.search(r"\bi-[0-9a-f]{8,17}\b", self.label.lower())
+        return found[0] if found else ""
+
+    @property
+    def statistic(self) -> str | None:
+        """From the last word that names one. An instance's name, in brackets, is no such word."""
+        words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub(r"(?<=[0-9a-f]) \(.*?\)", "", self.label)).lower()
+        found = _STATISTIC.findall(words)
+        return plain(found[-1]).replace("avg", "average") if found else None
+
+
+def from_metric_data(reply: Fields, where: str) -> Iterator[Series]:
+    """The output of `aws cloudwatch get-metric-data`."""
+    for result in reply.objects("MetricDataResults"):
+        label = f"{result.text('Id')} {result.text('Label')}".strip()
+        times, values = result.items("Timestamps"), result.items("Values")
+        if len(times) != len(values):
+            raise ValueError(f"{shown(label)} has {len(times)} Timestamps but {len(values)} Values")
+        points = [
+            Point(moment(time, f"a timestamp of {shown(label)}"), number(value, f"a value of {shown(label)}"))
+            for time, value in zip(times, values, strict=True)
+        ]
+        yield Series(where, label, points, result.text("StatusCode"))
+
+
+def from_statistics(reply: Fields, where: str) -> Iterator[Series]:
+    """The output of `aws cloudwatch get-metric-statistics`."""
+    entries = reply.objects("Datapoints")
+    present = [name for name in ("Average", "Sum", "SampleCount") if any(name in entry for entry in entries)]
+    if entries and not {"Average", "Sum"} & set(present):
+        raise ValueError("the datapoints have neither Average nor Sum: export with --statistics Average")
+    for name in ["Average"] if "Average" in present else present:
+        points = [Point(entry.moment("Timestamp"), entry.number(name)) for entry in entries]
+        yield Series(where, f"{reply.text('Label')} {name}", points)
+
+
+class History:
+    """Merges series by instance and metric. Whatever it assumes or leaves out goes into `notes`."""
+
+    def __init__(self, statistic: str | None, notes: list[str]) -> None:
+        self._statistic, self._notes = statistic, notes
+        self._values: dict[tuple[str, str, str], dict[float, float]] = defaultdict(dict)
+
+    def add(self, series: Series) -> None:
+        name = f"{series.where}: {shown(series.label)}"
+        statistic = series.statistic or self._statistic or "average"
+        if series.metric is None or statistic not in ("average", "sum", "samplecount"):
+            self._notes.append(f"{name} is left out: its label must name the Average or Sum of {', '.join(METRICS)}")
+            return
+        if series.status.lower() not in ("", "complete", "partialdata"):
+            raise ValueError(f"{shown(series.label)} has the status {shown(series.status)}: export it again")
+        if series.status.lower() == "partialdata":
+            self._notes.append(f"{name} is marked PartialData, so points may be missing")
+        if not (series.statistic or self._statistic):
+            self._notes.append(f"{series.where}: values are read as Average; pass --statistic Sum if they are sums")
+        gaps = [b - a for a, b in pairwise(sorted({point.time for point in series.points}))]
+        if len(gaps) > 1 and min(gaps) > PERIOD:
+            raise ValueError(f"{shown(series.label)} has a period of {min(gaps):g} s: export it with 300 s or 60 s")
+        known = self._values[series.instance, series.metric, statistic]
+        merged = dict(known)
+        for point in series.points:
+            if merged.setdefault(point.time, point.value) != point.value:
+                raise ValueError(
+                    f"{series.metric} has two values at {iso(point.time)}: "
+                    "put the instance id and the statistic in each label, or replay one instance at a time"
+                )
+        known.update(merged)
+
+    def cases(self) -> Iterator[Case]:
+        """One check at the end of every period that has a point."""
+        for instance in sorted({key[0] for key, values in self._values.items() if values}):
+            metrics = {metric: self._averages(instance, metric) for metric in METRICS}
+            if missing := [metric for metric in ("NetworkOut", "NetworkPacketsOut") if not metrics[metric]]:
+                self._notes.append(f"{instance or 'the export'} has no {' or '.join(missing)}, so drop can't answer")
+            times = {metric: [point.time for point in points] for metric, points in metrics.items()}
+            for start in sorted({time for listed in times.values() for time in listed}):
+                now = start + PERIOD
+                hour = {
+                    metric: metrics[metric][bisect_left(listed, now - HOUR) : bisect_right(listed, start)]
+                    for metric, listed in times.items()
+                }
+                yield Case(f"{instance} {iso(now)}".strip(), Evidence(now, hour), kind=instance)
+
+    def _averages(self, instance: str, metric: str) -> list[Point]:
+        """Bytes or packets a minute, for each five minutes."""
+        averages, sums, counts = (
+            self._values.get((instance, metric, s), {}) for s in ("average", "sum", "samplecount")
+        )
+        minutes = min([PERIOD, *(b - a for a, b in pairwise(sorted(sums)))]) / 60
+        periods = defaultdict(list)
+        for time, value in ({at: total / (counts.get(at) or minutes) for at, total in sums.items()} | averages).items():
+            periods[time // PERIOD * PERIOD].append(value)
+        return sorted(Point(start, fmean(values)) for start, values in periods.items())

@@ -1,0 +1,91 @@
+"""Tells the formats apart, and turns files into cases."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from phasegate.health.history.cases import Case, read_case
+from phasegate.health.history.console_csv import read_csv
+from phasegate.health.history.exports import History, Series, from_metric_data, from_statistics
+from phasegate.health.history.fields import Fields
+from phasegate.health.history.values import read_text
+from phasegate.health.messages import one_line
+
+_GAP = re.compile(r"(?:[\s,]+|(?:#|//).*)*")
+
+
+@dataclass
+class Recording:
+    cases: list[Case] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    """Files and lines that could not be read."""
+    notes: list[str] = field(default_factory=list)
+    """What was assumed or left out."""
+
+
+def read_files(paths: Sequence[Path], statistic: str | None = None) -> Recording:
+    """Exports are merged, so each metric may have a file of its own. `statistic` is for those that name none."""
+    recording = Recording()
+    history = History(statistic, recording.notes)
+    for path in paths:
+        name = one_line(str(path))
+        try:
+            text = read_text(path)
+            if re.search(r'^\s*(?:\{\s*["}]|\[\s*[{\]])|\A\s*\{', text[:1_000_000], re.MULTILINE):
+                found = list(_read_json(text, name, recording))
+            else:
+                found = read_csv(text, name, recording.problems, recording.notes)
+        except ValueError as error:
+            recording.problems.append(f"{name}: {error}")
+            continue
+        for series in found:
+            try:
+                history.add(series)
+            except ValueError as error:
+                recording.problems.append(f"{series.where}: {error}")
+    recording.cases.extend(history.cases())
+    recording.notes = list(dict.fromkeys(recording.notes))
+    return recording
+
+
+def _read_json(text: str, name: str, recording: Recording) -> Iterator[Series]:
+    for line, document in _documents(text, name, recording.problems):
+        listed = isinstance(document, list)
+        for index, item in enumerate(document if isinstance(document, list) else [document]):
+            where = f"{name}:{line}" + (f"[{index}]" if listed else "")
+            try:
+                fields = Fields(item)
+                if "MetricDataResults" in fields:
+                    yield from from_metric_data(fields, name)
+                elif "Datapoints" in fields:
+                    yield from from_statistics(fields, name)
+                else:
+                    recording.cases.append(read_case(fields, where))
+            except ValueError as error:
+                recording.problems.append(f"{where}: {error}")
+
+
+def _documents(text: str, name: str, problems: list[str]) -> Iterator[tuple[int, object]]:
+    """Each JSON value with its first line. After a broken one, reading goes on at the next unindented object."""
+    decoder, resume = json.JSONDecoder(), re.compile(r"^\{", re.MULTILINE)
+    position, line = 0, 1
+    while (gap := _GAP.match(text, position)) and gap.end() < len(text):
+        start = gap.end()
+        line += text.count("\n", position, start)
+        try:
+            document, position = decoder.raw_decode(text, start)
+            yield line, document
+        except (ValueError, RecursionError) as error:
+            following = resume.search(text, start + 1)
+            position = following.start() if following else len(text)
+            problems.append(_broken(name, line, line + text[start:position].rstrip().count("\n"), error))
+        line += text.count("\n", start, position)
+
+
+def _broken(name: str, first: int, last: int, error: Exception) -> str:
+    skipped = f"; lines {first} to {last} are left out" if last > first else ""
+    if isinstance(error, json.JSONDecodeError):
+        return f"{name}:{min(error.lineno, last)}: is not valid JSON ({error.msg.removesuffix(' at')}){skipped}"
+    return f"{name}:{first}: is JSON with too deep a nesting or too long a number{skipped}"

@@ -1,0 +1,98 @@
+"""One check of one builder: every read at once, under one deadline, and then the rules."""
+
+import threading
+import time
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from botocore.exceptions import ClientError
+
+from phasegate.aws.clients import client, error_code
+from phasegate.health import messages, registry, snapshot
+from phasegate.health.checks.network import BASELINE
+from phasegate.health.decision import decide
+from phasegate.health.evidence import Evidence, Telemetry, Unknown
+from phasegate.health.sources import cloudwatch, ec2
+
+DEADLINE = 3.5
+_LABELS = {"metrics": "CloudWatch", "bandwidth": "EC2's bandwidth look-up", "telemetry": "reading the agent's samples"}
+
+
+def check_builder(request: Mapping[str, Any], read_telemetry: Callable[[], object]) -> dict[str, Any]:
+    """Never raises, and answers soon after DEADLINE whatever hangs.
+
+    `request` holds `instanceId`, `region`, `instanceType` (or None) and `settings`. `read_telemetry` returns the
+    agent's last snapshot, or None.
+    """
+    try:
+        return decide(gather(request, read_telemetry), request["settings"])
+    except Exception as error:
+        return messages.unavailable(repr(error))
+
+
+def gather(request: Mapping[str, Any], read_telemetry: Callable[[], object]) -> Evidence:
+    """Reads what the enabled checks need. A read that fails or is late becomes an entry in `failures`."""
+    instance_id, settings, now = request["instanceId"], request["settings"], time.time()
+    checks = registry.enabled(settings)
+    metrics = list(dict.fromkeys(metric for check in checks for metric in check.metrics))
+    calls = list(dict.fromkeys(call for check in checks for call in check.ec2_calls))
+    auto = registry.NETWORK in checks and settings["networkPolicy"] == "auto"
+    aws = partial(client, region=request.get("region"), timeout=3, attempts=2)
+    on_ec2 = not instance_id.startswith("ext-")
+
+    def describe(call: str) -> Mapping[str, Any]:
+        return ec2.describe(aws("ec2"), call, instance_id)
+
+    reads: dict[str, Callable[[], Any]] = {}
+    if on_ec2:
+        if metrics:
+            reads["metrics"] = lambda: cloudwatch.last_hour(aws("cloudwatch"), instance_id, metrics, now)
+        if auto and settings.get(BASELINE.key) is None:
+            reads["bandwidth"] = lambda: ec2.bandwidth(aws("ec2"), instance_id, request.get("instanceType"))
+        reads.update({call: partial(describe, call) for call in calls})
+    if auto or any(check is not registry.NETWORK for check in checks):
+        reads["telemetry"] = lambda: _telemetry(read_telemetry(), on_ec2)
+    answers, failures = _read_all(reads)
+
+    if not on_ec2:
+        failures |= dict.fromkeys(metrics + calls, f"{instance_id} is no EC2 instance, so it has no CloudWatch metrics")
+    elif "metrics" in failures:
+        failures |= dict.fromkeys(metrics, failures.pop("metrics"))
+    points, failed_metrics = answers.get("metrics", ({}, {}))
+    baseline, burst = answers.get("bandwidth", (None, None))
+    replies = {call: answers[call] for call in calls if call in answers}
+    return Evidence(now, points, answers.get("telemetry"), baseline, burst, replies, failures | failed_metrics)
+
+
+def _telemetry(written: object, on_ec2: bool) -> Telemetry | None:
+    if written is None:
+        return None
+    telemetry = snapshot.read(written)
+    return telemetry if on_ec2 else Telemetry(telemetry.time, free_disk_bytes=telemetry.free_disk_bytes)
+
+
+def _read_all(reads: Mapping[str, Callable[[], Any]]) -> tuple[dict[str, Any], dict[str, str]]:
+    """Each read has a daemon thread of its own, where a pool would let a hung one starve later checks."""
+    answers: dict[str, Any] = {}
+    errors: dict[str, str] = {}
+    labels = {name: _LABELS.get(name, f"EC2's {name}") for name in reads}
+
+    def run(name: str) -> None:
+        try:
+            answers[name] = reads[name]()
+        except Unknown as cause:
+            errors[name] = str(cause)
+        except Exception as error:
+            detail = error.response.get("Error", {}).get("Message", "") if isinstance(error, ClientError) else error
+            errors[name] = f"{labels[name]} failed with {error_code(error)}: {detail}"
+
+    end = time.monotonic() + DEADLINE
+    threads = [threading.Thread(target=run, args=(name,), name=f"gate-{name}", daemon=True) for name in reads]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join(max(0, end - time.monotonic()))
+    in_time = answers.copy()
+    late = {name: f"{labels[name]} timed out after {DEADLINE:g} s" for name in reads if name not in in_time}
+    return in_time, late | errors.copy()

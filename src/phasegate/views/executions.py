@@ -1,0 +1,82 @@
+"""Starts, reads and stops executions."""
+
+import json
+import re
+import secrets
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from botocore.exceptions import ClientError
+
+from phasegate.aws.clients import client, error_code
+from phasegate.controller import endings
+from phasegate.controller.record import RUNNING, Run
+from phasegate.errors import UserError
+from phasegate.pipeline.request import RUN_ID_PATTERN
+from phasegate.views.text import utc
+
+NAME_LIMIT, INPUT_LIMIT = 80, 256 * 1024
+
+
+@dataclass(frozen=True)
+class Execution:
+    arn: str
+    run_id: str | None
+    """None where the input's is no valid id, which the controller will refuse."""
+
+
+def unique_name(stem: str) -> str:
+    """Fit to be a run's id, which it is by default."""
+    suffix = f"-{utc(time.time(), '%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
+    return stem[: NAME_LIMIT - len(suffix)] + suffix
+
+
+def start(machine: str, pipeline: str, request: dict[str, Any]) -> Execution:
+    body = json.dumps(request)
+    if len(body) > INPUT_LIMIT:
+        raise UserError(f"the flags come to over {INPUT_LIMIT} bytes. Give --param a path or a URL, not the content.")
+    given = request.get("runId", "").strip()
+    valid = given if re.fullmatch(RUN_ID_PATTERN, given) else None
+    name = unique_name(valid or pipeline)
+    try:
+        arn = client("stepfunctions").start_execution(stateMachineArn=machine, name=name, input=body)["executionArn"]
+    except ClientError as error:
+        if error_code(error) != "ExecutionAlreadyExists":
+            raise
+        arn = f"{machine.replace(':stateMachine:', ':execution:')}:{name}"  # a first try whose answer was lost
+    return Execution(arn, valid if given else name)
+
+
+def describe(arn: str) -> dict[str, Any]:
+    return dict(client("stepfunctions", timeout=5, attempts=2).describe_execution(executionArn=arn))
+
+
+def stop(arn: str, cause: str) -> None:
+    """An execution that has ended by itself stays as it is."""
+    try:
+        client("stepfunctions").stop_execution(executionArn=arn, cause=cause)
+    except ClientError:
+        if describe(arn)["status"] == "RUNNING":
+            raise
+
+
+def summary_of(described: dict[str, Any], run_id: str | None, run: Run | None) -> dict[str, Any]:
+    """The summary of an execution that is over. One that had no last step left none, so it is made from `run`."""
+    status = described["status"]
+    try:
+        written = json.loads(described.get("output" if status == "SUCCEEDED" else "cause") or "")
+    except ValueError:
+        written = None
+    if status != "ABORTED" and isinstance(written, dict) and written.get("status") in endings.ENDINGS:
+        return written
+    if status == "ABORTED":
+        fields = {"status": endings.CANCELLED.status, "error": "The run was cancelled."}
+    else:
+        error = ": ".join(str(described[key]) for key in ("error", "cause") if described.get(key))
+        fields = {"status": endings.BROKEN.status, "error": error or f"The execution ended as {status}."}
+    if run is None:
+        return {"success": False, "runId": run_id, "instanceId": None, "results": {}, **fields}
+    if run.status != RUNNING and run.summary and run.status == fields["status"] == endings.CANCELLED.status:
+        return run.summary
+    return endings.summarise(run, {**fields, "failedPhase": run.next_phase()})

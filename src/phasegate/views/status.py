@@ -1,0 +1,180 @@
+"""`status` for people: the ending and what to do about it first, and then the evidence."""
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from phasegate.controller import endings
+from phasegate.controller.record import CLOSED_LIST, OPEN_LIST, listed_runs, load_run
+from phasegate.views import narration
+from phasegate.views.printer import Part, Printer, marked, style_of
+from phasegate.views.stack import Stack
+from phasegate.views.story import FINALLY, SETUP, UNREPORTED, Story, standing
+from phasegate.views.text import duration, output_lines, utc
+
+TAIL_LINES, HISTORY_LINES = 20, 60
+
+
+def recent_runs(stack: Stack, limit: int) -> list[Story]:
+    """Without their journals. Those that are running come first, however old."""
+    ids = dict.fromkeys(i for name in (OPEN_LIST, CLOSED_LIST) for i in islice(listed_runs(stack.table, name), limit))
+    with ThreadPoolExecutor(8) as pool:
+        runs = filter(None, pool.map(partial(load_run, stack.table), ids))
+        found = list(pool.map(partial(standing, stack.table), runs))
+    stories = [Story(run, summary=summary, gaps=[gap] if gap else []) for run, summary, gap in found]
+    return sorted(stories, key=lambda story: (story.summary is not None, -story.run.activity.started_at))[:limit]
+
+
+def show_runs(printer: Printer, stack: Stack, stories: Sequence[Story]) -> None:
+    if not stories:
+        start = stack.command("execute", stack.deployment.pipelines[0], "--instance-id", "ID")
+        printer.say(f"There are no runs yet. Start one with: {start}")
+        return
+    rows: list[list[Part]] = []
+    for story in stories:
+        run = story.run
+        done = sum(bool(run.phases.get(name, {}).get("success")) for name in run.order)
+        detail = (story.summary or {}).get("error") or _doing(story)
+        rows.append(
+            [
+                *(run.id, run.pipeline, marked(story.status), f"{done}/{len(run.order)}"),
+                *(run.builder["id"] if run.builder else "-", _ago(run.activity.started_at)),
+                detail if len(detail) <= 70 else detail[:67] + "...",
+            ]
+        )
+    printer.table(rows, header=("RUN", "PIPELINE", "STATUS", "PHASES", "BUILDER", "STARTED", "DETAIL"))
+
+
+def show_run(printer: Printer, stack: Stack, story: Story) -> None:
+    run, summary = story.run, story.summary or {}
+    error = summary.get("error") if story.status != endings.CANCELLED.status else None
+    headline = f"{narration.headline(run.id, story.status)}."
+    printer.say((headline, f"bold {style_of(story.status)}"), f" {error}" if error else "")
+    printer.table([*situation(story), *next_steps(stack, story)])
+    _section(printer, "Details", details(story))
+    _section(printer, "Phases", phase_rows(story))
+    if run.impact:
+        _section(printer, "Impact analysis", [[line] for line in impact_lines(run.impact)])
+    history = history_rows(story)
+    if len(history) > HISTORY_LINES:
+        left_out = f"{len(history) - HISTORY_LINES} earlier events are in `{stack.command('report', run.id)}`"
+        history = [["", "", left_out], *history[-HISTORY_LINES:]]
+    _section(printer, "History (UTC)", history)
+    if story.status == endings.FAILED.status:
+        printer.line()
+        show_tail(printer, story)
+
+
+def show_tail(printer: Printer, story: Story) -> None:
+    """The last output of the attempt that failed the run."""
+    attempt = next((a for a in reversed(story.attempts.values()) if a.name != FINALLY), None)
+    if attempt and (lines := output_lines(attempt.tail)[-TAIL_LINES:]):
+        printer.say((f"The last output of {narration.title(attempt)}", "bold"))
+        for line in lines:
+            printer.say(("  | ", "dim"), line)
+        printer.line()
+
+
+def situation(story: Story) -> list[list[str]]:
+    rows = [["Why:", why]] if (why := narration.why(story.summary or {})) else []
+    if not story.summary:
+        rows.append(["Now:", _doing(story)])
+    if not story.summary and story.run.activity.approval:
+        request = story.of_type("approval_requested")[-1]
+        rows.append(["Why:", request["reason"]])
+    elif not story.summary and (degraded := story.run.activity.degraded):
+        rows.append(["Why:", degraded.get("explanation", "")])
+    if story.summary and story.run.summary is None:
+        rows.append(["Note:", "The record still says running. The stack closes it within a minute, as does a resume."])
+    return rows + [["Warning:", text] for text in (*story.run.activity.warnings, *story.gaps)]
+
+
+def next_steps(stack: Stack, story: Story) -> list[list[str]]:
+    run, summary = story.run, story.summary or {}
+    steps: dict[str, str | None] = {}
+    if not summary and run.activity.approval:
+        steps = {verb.title(): stack.command(verb, run.id) for verb in ("approve", "reject")}
+    elif not summary:
+        steps = {"Follow": stack.command("logs", run.id, "--follow"), "Cancel": stack.command("cancel", run.id)}
+    elif story.status == endings.LOST.status:
+        steps = {"Check": stack.command("builders")}
+    elif story.status == endings.FAILED.status:
+        steps = {"Logs": stack.command("logs", run.id)}
+    steps["Resume"] = narration.resume_command(stack, run.id, story.status)
+    if narration.why(summary):
+        steps["Or wait"] = stack.command("resume", run.id, "--on-degraded", "wait")
+        if run.checkpoint or not run.home:
+            steps["Or move"] = stack.command("resume", run.id, "--on-degraded", "move")
+    return [[f"{label}:", command] for label, command in steps.items() if command]
+
+
+def details(story: Story) -> list[list[str]]:
+    run, builder = story.run, story.run.builder
+    rows = [["Pipeline", run.pipeline]]
+    if builder:
+        facts = filter(None, (builder["instanceType"], builder["region"], f"pool {builder['pool']}"))
+        rows.append(["Builder", f"{builder['id']} ({', '.join(facts)})"])
+    rows.append(["Started", f"{utc(run.created_at)} UTC"])
+    if ended := story.ended_at:
+        rows.append(["Ended", f"{utc(ended)} UTC"])
+    rows.append(["Execution", run.activity.execution])
+    for label, values in (("Setting", run.overrides), ("Param", run.params), ("Output", run.all_outputs())):
+        rows += [[label, f"{name}={_short(value)}"] for name, value in values.items()]
+    return rows
+
+
+def phase_rows(story: Story) -> list[list[Part]]:
+    rows: list[list[Part]] = []
+    for name in (SETUP, *story.run.order, FINALLY):
+        attempts, is_hook = story.attempts_at(name), name in (SETUP, FINALLY)
+        if is_hook and not attempts:
+            continue
+        status = attempts[-1].status if is_hook else story.phase_status(name)
+        took = where = ""
+        detail = story.run.phases.get(name, {}).get("reason", "")
+        if attempts and status not in ("pending", "skipped", "waiting", "not_selected"):
+            (start, end), where = attempts[-1].span, attempts[-1].builder
+            took = duration((end or time.time()) - start) if end or status == "running" else ""
+            detail = "the builder has not reported on it" if status == UNREPORTED else attempts[-1].error or ""
+        tries = f"{len(attempts)} attempts" if len(attempts) > 1 and not is_hook else ""
+        rows.append([name, marked(status), took, where, tries, detail])
+    return rows
+
+
+def impact_lines(impact: dict[str, Any]) -> list[str]:
+    if not impact["available"]:
+        return [f"It failed, so nothing is skipped for it and approval is required: {impact['error']}"]
+    return [f"Risk {impact['level']}, score {impact['score']:g}", *(f"- {factor}" for factor in impact["factors"])]
+
+
+def history_rows(story: Story) -> list[list[Part]]:
+    """An attempt that has its result takes one line."""
+    finished = {entry["task"] for entry in story.of_type("result")}
+    entries = (e for e in story.entries if e["type"] != "dispatched" or e["task"] not in finished)
+    told = ((entry["at"], narration.narrate(story, entry)) for entry in entries)
+    return [[utc(at, "%m-%d %H:%M:%S"), marked(remark.label), remark.text] for at, remark in told if remark]
+
+
+def _doing(story: Story) -> str:
+    if story.summary:
+        return ""
+    flight = story.run.flight or next(iter(story.run.closing[-1:]), None)
+    return story.waiting_for() or (f"running {flight['name']} on {flight['builder']['id']}" if flight else "starting")
+
+
+def _section(printer: Printer, title: str, rows: Sequence[Sequence[Part]]) -> None:
+    printer.line()
+    printer.say((title, "bold"))
+    printer.table(rows, indent="  ")
+
+
+def _ago(at: float) -> str:
+    return f"{duration(time.time() - at)} ago"
+
+
+def _short(value: object) -> str:
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    return text if len(text) <= 200 else text[:197] + "..."

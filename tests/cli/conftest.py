@@ -1,0 +1,1 @@
+from tests.health.conftest import cloud, server  # noqa: F401

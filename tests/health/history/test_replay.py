@@ -1,0 +1,206 @@
+import json
+import random
+from datetime import UTC, datetime, timedelta, timezone
+from xml.etree import ElementTree
+
+import pytest
+
+from benchmarks.gate.cases import make
+from phasegate.health.history import values
+from tests.health.making import INSTANCE, run_cli
+
+TIMES = [datetime(2026, 9, 7, 23, 40, tzinfo=UTC) + timedelta(minutes=5 * index) for index in range(6)]
+BYTES = [1234.5, 7.3e10, 7.3e10, 5.5e9, 5.5e9, 999.0]
+EXPECTED = [
+    (f"{time + timedelta(minutes=5):%Y-%m-%dT%H:%M:%SZ}", value, index == 4)
+    for index, (time, value) in enumerate(zip(TIMES, BYTES, strict=True))
+]
+BASELINE = ("--set", "networkBaselineGbps=0.75")
+
+
+@pytest.fixture
+def replay(tmp_path, capsys):
+    def run(*contents, flags=("--json", *BASELINE)):
+        paths = [tmp_path / f"file{index}" for index in range(len(contents))]
+        for path, content in zip(paths, contents, strict=True):
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        code, out, err = run_cli(capsys, "replay", *paths, *flags)
+        return code, [json.loads(line) for line in out.splitlines()] if "--json" in flags else out, err
+
+    return run
+
+
+def brief(results):
+    return [(result["id"], result["networkOutCurrent"], result["shouldStop"]) for result in results]
+
+
+def console(date="%Y/%m/%d %H:%M:%S", mark=",", number=str, zone=UTC):
+    rows = [["Id", "m1", "m2"], ["StatusCode", "Complete", "Complete"], ["Messages", "", ""]]
+    rows += [["Full label", "AWS/EC2 NetworkOut", "AWS/EC2 NetworkPacketsOut"], ["Label", "bytes", "packets"]]
+    rows += [[f"{t.astimezone(zone):{date}}", number(v), number(v / 2)] for t, v in zip(TIMES, BYTES, strict=True)]
+    return "".join(mark.join(row) + "\n" for row in rows)
+
+
+def metric_data(labels=("NetworkOut", "NetworkPacketsOut"), times=TIMES, numbers=BYTES, status="Complete"):
+    series = {"Timestamps": [time.isoformat() for time in times][::-1], "Values": numbers[::-1], "StatusCode": status}
+    return json.dumps({"MetricDataResults": [{"Id": "m", "Label": label, **series} for label in labels]}, indent=4)
+
+
+def statistics(label, point):
+    entries = [{"Timestamp": time.isoformat(), **point(value)} for time, value in zip(TIMES, BYTES, strict=True)]
+    return json.dumps({"Label": label, "Datapoints": entries[1::2] + entries[::2]})
+
+
+def case(kind, /, **changes):
+    return make(kind, random.Random(3)) | {"id": kind} | changes
+
+
+def lines(*cases):
+    return "".join(json.dumps(each) + "\n" for each in cases)
+
+
+MINUTES = [time + timedelta(minutes=minute) for time in TIMES for minute in range(5)]
+BOTH = ("NetworkOut", "NetworkPacketsOut")
+SAME_HISTORY = {
+    "console": [console()],
+    "BOM and CRLF": [console().replace("\n", "\r\n").encode("utf-8-sig")],
+    "UTF-16 and tabs": [console(mark="\t").encode("utf-16")],
+    "semicolons": ["sep=;\n" + console("%d.%m.%Y %H:%M", ";", lambda value: str(value).replace(".", ","))],
+    "grouped thousands": [console(number=lambda value: f'"{value:,}"')],
+    "month first": [console("%m/%d/%y %I:%M %p")],
+    "day first": [console("%d/%m/%Y %H:%M")],
+    "month by name": [console("%d %b %Y %H:%M:%S %z", zone=timezone(timedelta(hours=-7)))],
+    "title and remarks": ["My builder\n\n" + console().replace("\n", ",checked\n")],
+    "get-metric-data": [metric_data()],
+    "from PowerShell": [metric_data().encode("utf-16")],
+    "pages": [metric_data(BOTH, TIMES[:4], BYTES[:4], "PartialData") + metric_data(BOTH, TIMES[3:], BYTES[3:])],
+    "minutes": [metric_data(times=MINUTES, numbers=[value for value in BYTES for _ in range(5)])],
+    "sums": [metric_data([f"{name} Sum" for name in BOTH], numbers=[value * 5 for value in BYTES])],
+    "statistics": [statistics(name, lambda value: {"Average": value, "Maximum": 1}) for name in BOTH],
+    "open periods": [statistics(name, lambda value: {"Sum": value * 2, "SampleCount": 2}) for name in BOTH],
+}
+
+
+@pytest.mark.parametrize("name", SAME_HISTORY)
+def test_every_form_of_one_history_gives_the_same_results(replay, name):
+    code, results, _ = replay(*SAME_HISTORY[name])
+    assert (code, brief(results)) == (0, EXPECTED)
+
+
+def test_an_unnamed_statistic_is_a_stated_assumption_with_a_flag(replay):
+    sums = metric_data(numbers=[value * 5 for value in BYTES])
+    assert "--statistic Sum" in replay(sums)[2]
+    _, results, err = replay(sums, flags=("--json", "--statistic", "Sum", *BASELINE))
+    assert (brief(results), err) == (EXPECTED, "")
+
+
+def test_instances_are_replayed_apart(replay):
+    other = "i-0fedcba9876543210"
+    _, results, _ = replay(metric_data([f"{INSTANCE} (max) NetworkOut"]), metric_data([f"{other} NetworkIn"]))
+    assert [result["id"].split()[0] for result in results if result["shouldStop"]] == [INSTANCE, other]
+
+
+def test_without_a_baseline_auto_is_drop_and_says_so(replay):
+    _, results, err = replay(console(), flags=["--json"])
+    assert [result["shouldStop"] for result in results] == [False] * 3 + [True] * 3
+    assert "--set networkBaselineGbps" in err
+
+
+def test_cases_are_judged_without_their_labels(replay):
+    text = lines(case("fresh", expectStop=False, kind="quiet"), case("bursting", expectStop=True))
+    code, results, err = replay(text, flags=["--json"])
+    assert (code, err) == (0, "")
+    assert [(result["id"], result["shouldStop"]) for result in results] == [("fresh", True), ("bursting", False)]
+    assert not replay(text, flags=["--json", "--policy", "drop"])[1][0]["shouldStop"]
+
+
+def shifted(samples, **amounts):
+    return [sample | {key: sample[key] + amount for key, amount in amounts.items()} for sample in samples]
+
+
+UNTIDY = {
+    "repeated": lambda samples: [sample for sample in samples for _ in range(2)],
+    "newest first": lambda samples: samples[::-1],
+    "gaps": lambda samples: [sample for index, sample in enumerate(samples) if index % 4 != 1],
+    "reset": lambda samples: shifted(samples[:20], txBytes=10**13, rxBytes=10**13) + samples[20:],
+    "clock stepped back": lambda samples: shifted(samples[:20], time=95) + samples[20:],
+}
+
+
+@pytest.mark.parametrize("name", UNTIDY)
+def test_untidy_samples_give_the_same_verdicts(replay, name):
+    cases = [case(kind, metrics={}) for kind in ("on-and-off", "at-baseline-by-choice")]
+    text = lines(*(each | {"samples": UNTIDY[name](each["samples"])} for each in cases))
+    results = replay(text, flags=["--json"])[1]
+    assert [(result["available"], result["shouldStop"]) for result in results] == [(True, True), (True, False)]
+
+
+def test_the_summary_and_the_plot_count_each_policy(replay, tmp_path):
+    text = lines(case("fresh", id="<script>\x1b"), case("recovered"), case("stale"))
+    code, out, _ = replay(text, flags=["--threshold", "80", "--plot", tmp_path / "plot.svg"])
+    rows = [" ".join(line.split()) for line in out.splitlines()]
+    assert code == 0 and len(rows) == 6
+    assert rows[1] == "auto 1 of 3 (33.3%) 1 of 1 (100.0%) 0 of 2 (0.0%) 1"
+    assert rows[4] == "drop at 80 1 of 3 (33.3%) 0 of 1 (0.0%) 1 of 2 (50.0%) 0"
+    drawing = ElementTree.parse(tmp_path / "plot.svg").getroot()
+    assert {"<script>", "auto", "drop at 80"} <= {element.text for element in drawing}
+    marks = [float(element.get("x")) for element in drawing if element.get("fill") == "#c62828"]
+    assert marks == [130, 130] + [396.7] * 4
+
+
+def test_bad_lines_are_named_and_the_rest_replayed(replay):
+    good = lines(case("fresh"))
+    text = good[:50] + "\n" + good + lines(case("quiet", now="soon"), case("quiet", baselineGbps=-1), 7) + good
+    code, results, err = replay(text, flags=["--json"])
+    assert (code, len(results)) == (2, 2)
+    for named in ("file0:1: is not valid JSON", "file0:3: now is 'soon'", "file0:4: baselineGbps is -1", "file0:5: "):
+        assert named in err
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "file0: is empty"),
+        (b"PK\x03\x04\x00", "save it as CSV"),
+        ("hello\nworld\n", "nor a CloudWatch CSV"),
+        ("[" * 9999 + "{", "file0"),
+        (console().replace("2026/09/07 23:40:00", "yesterday"), "file0:6: the time is 'yesterday'"),
+        (console().replace("999.0", "\x1b[2J"), r"file0:11: column 2 is '\x1b[2J'"),
+        (console(mark=";", number=lambda _: "1.234"), "decimal mark or a thousands mark"),
+        (metric_data(status="Forbidden"), "has the status 'Forbidden'"),
+        (metric_data(["CPUUtilization"]), "CPUUtilization' is left out"),
+        (metric_data(["NetworkOut Maximum"]), "Maximum' is left out"),
+        (metric_data(numbers=[1]), "6 Timestamps but 1 Values"),
+        (metric_data(times=TIMES[::2], numbers=BYTES[::2]), "period of 600 s"),
+        (metric_data() + metric_data(numbers=BYTES[::-1]), "two values at"),
+        (statistics("NetworkOut", lambda value: {"Maximum": value}), "--statistics Average"),
+        (lines(case("quiet", now="01/02/2026 10:00")), "must be a clear time"),
+    ],
+    ids=lambda value: repr(value)[:20],
+)
+def test_what_cannot_be_read_is_named(replay, content, cause):
+    code, _, err = replay(content)
+    assert code == 2 and cause in err
+
+
+def test_missing_and_oversized_files_are_named(replay, capsys, monkeypatch):
+    assert "nowhere.csv: can't be read" in run_cli(capsys, "replay", "nowhere.csv")[2]
+    monkeypatch.setattr(values, "MAX_FILE_BYTES", 10)
+    assert "over the limit" in replay(console())[2]
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--threshold", "101"], "from 0 to 100"),
+        (["--threshold", "nan"], "from 0 to 100"),
+        (["--policy", "smart"], "auto or drop"),
+        (["--set", "baselineGbps=1"], "did you mean networkBaselineGbps?"),
+        (["--set", "networkBaselineGbps=0"], "from 0.001"),
+        (["--statistic", "p99"], "Average or Sum"),
+        (["--plot", "plot.png"], "end in .svg"),
+    ],
+)
+def test_bad_flags_name_the_fix(replay, flags, cause):
+    code, out, err = replay(console(), flags=flags)
+    assert (code, out) == (2, "") and cause in err

@@ -1,0 +1,122 @@
+"""The endings, outages and races that the local cloud can't be made to show on cue."""
+
+from types import SimpleNamespace
+
+import pytest
+from botocore.exceptions import ClientError, EndpointConnectionError
+
+from phasegate.controller.endings import ENDINGS
+from phasegate.controller.record import Activity, Run
+from phasegate.errors import Unavailable
+from phasegate.views import decisions, doctor, executions, follow, streams
+from phasegate.views.executions import Execution, summary_of
+from phasegate.views.story import Attempt
+
+RUN = Run("r", "build", 0, Activity("arn", 0), order=["a", "b"], phases={"a": {"success": True, "status": "succeeded"}})
+
+
+def refusal(code):
+    return ClientError({"Error": {"Code": code, "Message": "the token secret is invalid"}}, "Call")
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    clock = SimpleNamespace(now=1000.0)
+    clock.time = clock.monotonic = lambda: clock.now
+    clock.sleep = lambda seconds: setattr(clock, "now", clock.now + seconds)
+    for module in (follow, streams, decisions):
+        monkeypatch.setattr(module, "time", clock)
+    return clock
+
+
+@pytest.mark.parametrize(
+    ("described", "code", "error"),
+    [
+        ({"status": "ABORTED", "cause": '{"status": "succeeded"}'}, 130, "The run was cancelled."),
+        (
+            {"status": "FAILED", "error": "PhaseGate.ControllerFailed", "cause": "Words."},
+            70,
+            "ControllerFailed: Words.",
+        ),
+        ({"status": "FAILED", "error": "States.Runtime", "cause": "[1]"}, 70, "States.Runtime: [1]"),
+        ({"status": "TIMED_OUT"}, 70, "ended as TIMED_OUT"),
+    ],
+)
+def test_an_execution_with_no_summary_gets_one(described, code, error):
+    for run, results in ((RUN, ["a"]), (None, [])):
+        summary = summary_of(described, "r", run)
+        assert (ENDINGS[summary["status"]].exit_code, summary["success"], list(summary["results"])) == (
+            code,
+            False,
+            results,
+        )
+        assert error in summary["error"]
+
+
+@pytest.mark.parametrize(
+    ("error", "seconds"), [(EndpointConnectionError(endpoint_url="x"), 900), (refusal("ExpiredTokenException"), 30)]
+)
+def test_following_gives_up_in_the_end_and_says_that_the_run_goes_on(monkeypatch, clock, error, seconds):
+    def fail(*arguments):
+        raise error
+
+    monkeypatch.setattr(executions, "describe", fail)
+    stack = SimpleNamespace(table=SimpleNamespace(get=fail), command=lambda *words: " ".join(words))
+    remarks = []
+    with pytest.raises(Unavailable, match="not cancelled: see `status r`"):
+        follow.Follower(stack, Execution("arn", "r")).follow(SimpleNamespace(remark=remarks.append))
+    assert seconds <= clock.now - 1000 <= seconds + follow.SLOWEST_POLL
+    assert len(remarks) == 2
+
+
+def finish(monkeypatch, clock, pages, tail):
+    """`pages(n)` gives the n-th page's messages, or None at the stream's end for now."""
+
+    def get_log_events(nextToken="0", **request):
+        clock.sleep(0.1)
+        messages = pages(int(nextToken))
+        token = nextToken if messages is None else str(int(nextToken) + 1)
+        return {"events": [{"message": text} for text in messages or ()], "nextForwardToken": token}
+
+    monkeypatch.setattr(streams, "client", lambda *a, **k: SimpleNamespace(get_log_events=get_log_events))
+    attempt, shown = Attempt("t", "a", 1, "i", "s", 0, {"status": "failed", "tail": tail}, clock.now), []
+    return streams.Stream("group", attempt, shown.extend).finish(5), shown
+
+
+def test_an_empty_page_is_not_the_end_and_late_lines_are_waited_for(monkeypatch, clock):
+    def pages(number):
+        return {0: [], 1: ["ok"], 2: ["o", "k"] if clock.now > 1002 else None}.get(number)
+
+    assert finish(monkeypatch, clock, pages, "ok\nok\n") == (None, ["ok", "o", "k"])
+
+
+def test_a_flood_of_output_ends_with_the_recorded_tail(monkeypatch, clock):
+    remark, shown = finish(monkeypatch, clock, lambda number: ["y"], "the end\n")
+    assert "too much output" in remark and shown[-2:] == ["y", "the end"]
+
+
+def test_a_log_that_never_came_is_replaced_by_the_tail(monkeypatch, clock):
+    remark, shown = finish(monkeypatch, clock, lambda number: None, "the end\n")
+    assert "empty or has expired" in remark and shown == ["the end"]
+
+
+def test_a_decision_waits_for_its_token_and_never_quotes_it(monkeypatch, clock):
+    sent = []
+
+    def send_task_success(taskToken, output):
+        sent.append(taskToken)
+        raise refusal("ValidationException")
+
+    table = SimpleNamespace(get=lambda pk, sk: {"token": "secret"} if clock.now > 1005 else None)
+    monkeypatch.setattr(decisions, "client", lambda service: SimpleNamespace(send_task_success=send_task_success))
+    with pytest.raises(Unavailable, match="was not woken") as raised:
+        decisions._wake(SimpleNamespace(table=table), "r", "1")
+    assert sent == ["secret"] and "secret" not in str(raised.value)
+
+
+def test_doctor_names_the_agents_of_another_version():
+    live = [SimpleNamespace(id="ext-new", version="2.0"), SimpleNamespace(id="ext-old", version="1.0")]
+    finding = doctor._agents(live, "2.0")
+    assert (finding.status, finding.detail) == ("warning", "1 of 2 not at the stack's version 2.0: ext-old (1.0)")
+    assert "PhaseGateInstallCommand" in finding.fix
+    assert (doctor._agents(live[:1], "2.0").status, doctor._agents([], "2.0").status) == ("ok", "warning")
