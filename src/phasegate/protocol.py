@@ -37,6 +37,10 @@ class Registration(TypedDict):
     drainReason: str | None
     seenAt: float
     telemetry: dict[str, Any]
+    features: NotRequired[list[str]]
+    """What this agent can do beyond the first release's. It gets no task that needs more."""
+    engine: NotRequired[str | None]
+    isolationProblem: NotRequired[str | None]
 
 
 class Checkpoint(TypedDict):
@@ -58,6 +62,9 @@ class Command(TypedDict):
     env: dict[str, str]
     secrets: dict[str, Secret]
     logStream: str
+    shell: NotRequired[str]
+    image: NotRequired[str]
+    role: NotRequired[str]
 
 
 class Opening(TypedDict):
@@ -91,6 +98,7 @@ class Task(TypedDict):
     retentionDays: int
     bucket: str
     logGroup: str
+    isolated: NotRequired[bool]
 
 
 class Result(TypedDict):

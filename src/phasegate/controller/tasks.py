@@ -108,6 +108,7 @@ def _prepare(
         "retentionDays": plan["retentionDays"],
         "bucket": step.services.bucket,
         "logGroup": step.services.log_group,
+        "isolated": bool(plan.get("isolated")),
     }
     step.rows.append(_row(step, builder, protocol.ATTEMPT + task_id) | {"state": protocol.PENDING, "body": task})
     if journal:
@@ -143,7 +144,7 @@ def _command(step: Step, kind: Kind, phase: Phase | None, attempt: int, unique: 
         "PHASEGATE_ATTEMPT": str(attempt),
         "PHASEGATE_SKIP_PHASES": ",".join(run.selection.get("skipPhases", [])),
     }
-    return {
+    command: Command = {
         "run": source["run"] if source else None,
         "timeoutSeconds": source["timeoutSeconds"] if source else 1,
         "params": {name: run.params[name] for name in plan["params"]},
@@ -151,6 +152,13 @@ def _command(step: Step, kind: Kind, phase: Phase | None, attempt: int, unique: 
         "secrets": {variable: {**s, "name": fill(s["name"], run.params)} for variable, s in secrets.items()},
         "logStream": f"{run.id}/{name}/{unique}",
     }
+    if source and (shell := source.get("shell")):
+        command["shell"] = str(shell)
+    if source and (image := source.get("image")):
+        command["image"] = fill(str(image), run.params)
+    if source and (role := source.get("role")):
+        command["role"] = str(role)
+    return command
 
 
 def _opening(step: Step, builder: BuilderRef) -> Opening:

@@ -6,6 +6,7 @@ from typing import Any, TypedDict
 
 from phasegate import protocol
 from phasegate.aws.table import Table
+from phasegate.health.messages import one_line
 from phasegate.pipeline.plan import POOL_PATTERN
 from phasegate.pipeline.request import BUILDER_PATTERN, REGION_PATTERN
 
@@ -38,6 +39,9 @@ class Builder:
     drain_reason: str | None
     seen_at: float
     telemetry: Any
+    features: frozenset[str] = frozenset()
+    engine: str | None = None
+    isolation_problem: str | None = None
 
     def is_live(self, now: float) -> bool:
         return self.state != "stopped" and abs(now - self.seen_at) <= LIVE_SECONDS
@@ -67,7 +71,7 @@ def read_builder(table: Table, key: str) -> Builder | None:
         value = body.get(name)
         return value if isinstance(value, str) and re.fullmatch(r"[\w.+-]{1,64}", value) else None
 
-    seen_at = body.get("seenAt")
+    seen_at, features, problem = body.get("seenAt"), body.get("features"), body.get("isolationProblem")
     return Builder(
         key=key,
         id=protocol.builder_id(key),
@@ -81,6 +85,9 @@ def read_builder(table: Table, key: str) -> Builder | None:
         drain_reason=word("drainReason"),
         seen_at=seen_at if isinstance(seen_at, int | float) and 0 < seen_at < 1e11 else 0,
         telemetry=body.get("telemetry"),
+        features=frozenset(map(str, features[:50] if isinstance(features, list) else ())),
+        engine=word("engine"),
+        isolation_problem=one_line(problem) if isinstance(problem, str) else None,
     )
 
 
