@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.gate.stand_in import serve
-from phasegate.agent.sampler import Sampler
+from phasegate.agent.machine.sampler import Sampler
 from phasegate.aws.clients import client, forget_clients
 from phasegate.health import snapshot
 from phasegate.health.interface import Settings

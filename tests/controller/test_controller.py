@@ -1,6 +1,5 @@
 """The controller alone, on moto and a clock of our own, for what would take the local cloud hours."""
 
-import gzip
 import json
 from dataclasses import asdict
 from pathlib import Path
@@ -10,7 +9,6 @@ import pytest
 from moto import mock_aws
 
 from phasegate import protocol
-from phasegate.agent import archive
 from phasegate.aws.clients import forget_clients
 from phasegate.aws.table import NewerFormat, Table
 from phasegate.controller import flow, notices, tasks
@@ -243,9 +241,3 @@ def test_a_record_in_format_1_opens_whole_and_resumes(controller):
     controller.table.put({"pk": "run#new", "sk": "head", "schemaVersion": 2, "body": {}})
     with pytest.raises(NewerFormat, match="Upgrade"):
         load_run(controller.table, "new")
-
-
-def test_a_checkpoint_in_format_1_restores(tmp_path):
-    with gzip.open(Path(__file__).with_name("formats") / "checkpoint-1.tar.gz") as packed:
-        archive.unpack(packed, tmp_path)
-    assert ((tmp_path / "data/link").read_text(), (tmp_path / "data/file").stat().st_mode & 0o777) == ("work\n", 0o750)

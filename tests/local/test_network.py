@@ -4,7 +4,7 @@ import time
 import pytest
 from moto import mock_aws
 
-from phasegate.agent.sampler import Sampler
+from phasegate.agent.machine.sampler import Sampler
 from phasegate.aws.clients import client, forget_clients
 from phasegate.health.sources.gather import check_builder
 from phasegate.local.bucket_model import Bucket

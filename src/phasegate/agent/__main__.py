@@ -10,7 +10,7 @@ from pathlib import Path
 
 from phasegate import DEFAULT_STACK
 from phasegate.agent import DRAIN_SECONDS
-from phasegate.agent.imds import Imds, ImdsError
+from phasegate.agent.machine.imds import Imds, ImdsError
 from phasegate.errors import Unavailable, UserError
 from phasegate.pipeline.request import as_pool
 from phasegate.pipeline.values import read_option

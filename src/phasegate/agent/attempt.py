@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from phasegate.agent import artifacts, checkpoints, storage
-from phasegate.agent.clock import Clock
-from phasegate.agent.command import job_for
-from phasegate.agent.drain import SHUTDOWN, Drain
-from phasegate.agent.folder import TaskFolder
 from phasegate.agent.heartbeat import Heartbeat
-from phasegate.agent.logship import LogShipper
-from phasegate.agent.secrets import read_secrets
+from phasegate.agent.machine.clock import Clock
+from phasegate.agent.machine.drain import SHUTDOWN, Drain
+from phasegate.agent.process.command import job_for
+from phasegate.agent.process.folder import TaskFolder
+from phasegate.agent.process.secrets import read_secrets
+from phasegate.agent.transfer import artifacts, checkpoints, storage
+from phasegate.agent.transfer.logship import LogShipper
 from phasegate.agent.workspace import Workspace
 from phasegate.protocol import IMPACT_FILES, OUTPUTS_LIMIT, Opening, Result, Task
 

@@ -6,12 +6,12 @@ import time
 from contextlib import suppress
 
 from phasegate import protocol
-from phasegate.agent.archive import remove
 from phasegate.agent.attempt import Attempt, Machine
-from phasegate.agent.folder import TaskFolder
 from phasegate.agent.heartbeat import Heartbeat
-from phasegate.agent.logship import LogShipper
+from phasegate.agent.process.folder import TaskFolder
 from phasegate.agent.registration import Registration
+from phasegate.agent.transfer.archive import remove
+from phasegate.agent.transfer.logship import LogShipper
 from phasegate.agent.workspace import clear_expired, workspaces
 from phasegate.aws.clients import AWS_ERRORS
 from phasegate.aws.table import SCHEMA_VERSION, Conflict, Row, Table

@@ -7,8 +7,8 @@ from typing import Literal
 
 from phasegate import __version__, protocol
 from phasegate.agent.attempt import Machine
-from phasegate.agent.imds import Identity, Imds, ImdsError
-from phasegate.agent.sampler import Sampler
+from phasegate.agent.machine.imds import Identity, Imds, ImdsError
+from phasegate.agent.machine.sampler import Sampler
 from phasegate.aws.clients import AWS_ERRORS
 from phasegate.aws.table import Table
 

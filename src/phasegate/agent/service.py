@@ -11,10 +11,10 @@ import boto3
 
 from phasegate import __version__
 from phasegate.agent.attempt import Machine
-from phasegate.agent.clock import Clock
-from phasegate.agent.drain import Drain
-from phasegate.agent.imds import Identity, Imds
 from phasegate.agent.loop import Agent
+from phasegate.agent.machine.clock import Clock
+from phasegate.agent.machine.drain import Drain
+from phasegate.agent.machine.imds import Identity, Imds
 from phasegate.agent.registration import Registration
 from phasegate.aws.deployment import find_deployment
 from phasegate.aws.table import Table

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from phasegate.agent.archive import remove
 from phasegate.agent.slot import Slot
+from phasegate.agent.transfer.archive import remove
 from phasegate.protocol import OUTPUTS_LIMIT, Result, Task
 
 log = logging.getLogger("phasegate")

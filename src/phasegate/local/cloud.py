@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from phasegate import DEFAULT_STACK
-from phasegate.agent.processes import group_is_alive, is_same_group, signal_group, start_mark
+from phasegate.agent.process.groups import group_is_alive, is_same_group, signal_group, start_mark
 from phasegate.errors import Unavailable, missing_extra
 from phasegate.local.server import OWNER_VARIABLE
 

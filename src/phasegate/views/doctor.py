@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from phasegate import __version__
-from phasegate.agent.imds import Imds, ImdsError
+from phasegate.agent.machine.imds import Imds, ImdsError
 from phasegate.aws import failures
 from phasegate.aws.clients import client
 from phasegate.errors import UserError

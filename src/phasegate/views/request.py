@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from phasegate.agent.imds import Imds, ImdsError
+from phasegate.agent.machine.imds import Imds, ImdsError
 from phasegate.errors import Unavailable, UserError
 from phasegate.pipeline.plan import SETTING_VARIABLES, settings_from
 from phasegate.pipeline.request import KEYS

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from phasegate.agent.interfaces import SYSFS_NET, Counters, read_counters
+from phasegate.agent.machine.interfaces import SYSFS_NET, Counters, read_counters
 from phasegate.health import snapshot
 from phasegate.health.snapshot import Row
 

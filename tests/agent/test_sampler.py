@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from phasegate.agent import interfaces
-from phasegate.agent.sampler import Sampler
+from phasegate.agent.machine import interfaces
+from phasegate.agent.machine.sampler import Sampler
 from phasegate.health import snapshot
 from phasegate.health.decision import decide
 from tests.health.making import AUTO, NOW, evidence

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from phasegate.agent.processes import is_same_group, signal_group
+from phasegate.agent.process.groups import is_same_group, signal_group
 from phasegate.agent.slot import Slot
 
 RESULT_BYTES = 192 * 1024
@@ -47,7 +47,7 @@ class TaskFolder:
         with (self.path / "spawned").open("x") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             self._supervisor = subprocess.Popen(
-                [sys.executable, "-P", "-m", "phasegate.agent.supervisor", str(self.path)],
+                [sys.executable, "-P", "-m", "phasegate.agent.process.supervisor", str(self.path)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=lock,

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
 
-from phasegate.agent import storage
+from phasegate.agent.transfer import storage
 from phasegate.aws.clients import AWS_ERRORS
 from phasegate.pipeline import globs
 

@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from phasegate.agent.folder import TaskFolder
-from phasegate.agent.spool import Spool
+from phasegate.agent.process.folder import TaskFolder
+from phasegate.agent.process.spool import Spool
 from phasegate.aws.clients import AWS_ERRORS, client, error_code
 
 BATCH_BYTES, BATCH_EVENTS = 256 * 1024, 9_999

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from phasegate.agent.folder import TaskFolder
+from phasegate.agent.process.folder import TaskFolder
 from phasegate.agent.workspace import Workspace
 from phasegate.protocol import IMPACT_FILES, Task
 

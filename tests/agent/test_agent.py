@@ -11,11 +11,13 @@ import boto3
 import pytest
 from moto import mock_aws
 
-from phasegate.agent import imds, logship, spool
-from phasegate.agent.clock import Clock
-from phasegate.agent.drain import Drain
-from phasegate.agent.outputs import read_outputs
-from phasegate.agent.secrets import read_secrets
+from phasegate.agent.machine import imds
+from phasegate.agent.machine.clock import Clock
+from phasegate.agent.machine.drain import Drain
+from phasegate.agent.process import spool
+from phasegate.agent.process.outputs import read_outputs
+from phasegate.agent.process.secrets import read_secrets
+from phasegate.agent.transfer import logship
 from phasegate.agent.workspace import Workspace, clear_expired
 from phasegate.aws.clients import forget_clients
 from phasegate.local.imds import ImdsStandIn

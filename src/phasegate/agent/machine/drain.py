@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
-from phasegate.agent.imds import Imds
+from phasegate.agent.machine.imds import Imds
 
 SPOT, REBALANCE, SCALE_IN, SHUTDOWN = "spot_interruption", "rebalance_recommendation", "scale_in", "agent_shutdown"
 REPORT_SECONDS = 25

@@ -3,7 +3,7 @@ import base64
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from phasegate.agent.masking import Masker, mask
+from phasegate.agent.process.masking import Masker, mask
 
 
 @settings(derandomize=True, max_examples=300, database=None, deadline=None)

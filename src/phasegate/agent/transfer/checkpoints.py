@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable
 from typing import IO, cast
 
-from phasegate.agent import archive, storage
+from phasegate.agent.transfer import archive, storage
 from phasegate.agent.workspace import Workspace
 from phasegate.protocol import Checkpoint, Task
 

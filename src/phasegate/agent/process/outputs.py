@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from phasegate.agent.masking import mask
+from phasegate.agent.process.masking import mask
 from phasegate.encoding import encoding_of
 
 FILE_LIMIT = 256 * 1024

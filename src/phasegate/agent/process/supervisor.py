@@ -1,6 +1,6 @@
 """Runs one command in a process group of its own, and records how it ended. It outlives the agent.
 
-    python -m phasegate.agent.supervisor FOLDER < job.json
+    python -m phasegate.agent.process.supervisor FOLDER < job.json
 
 The job comes on standard input because it holds secrets. The agent steers through the folder's `orders`. If they
 show no successful heartbeat for too long, the controller may give the run to another builder, so the command is ended.
@@ -18,11 +18,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from phasegate.agent.masking import Masker
-from phasegate.agent.outputs import read_outputs
-from phasegate.agent.processes import group_is_alive, signal_group, start_mark
+from phasegate.agent.process.groups import group_is_alive, signal_group, start_mark
+from phasegate.agent.process.masking import Masker
+from phasegate.agent.process.outputs import read_outputs
+from phasegate.agent.process.spool import Spool
 from phasegate.agent.slot import Slot
-from phasegate.agent.spool import Spool
 
 TAIL_BYTES = 4096
 TICK = 0.1

@@ -1,10 +1,12 @@
+import gzip
 import io
 import os
 import tarfile
+from pathlib import Path
 
 import pytest
 
-from phasegate.agent import archive
+from phasegate.agent.transfer import archive
 
 
 def test_a_round_trip_keeps_modes_times_links_and_odd_names(tmp_path):
@@ -67,3 +69,9 @@ def test_the_fingerprint_sees_a_change_of_mode_and_a_removal(tmp_path):
     (tmp_path / "a").unlink()
     seen.append(archive.fingerprint(tmp_path, ["."]))
     assert seen[0] == seen[1] and len(set(seen)) == 3
+
+
+def test_a_checkpoint_in_format_1_restores(tmp_path):
+    with gzip.open(Path(__file__).with_name("formats") / "checkpoint-1.tar.gz") as packed:
+        archive.unpack(packed, tmp_path)
+    assert ((tmp_path / "data/link").read_text(), (tmp_path / "data/file").stat().st_mode & 0o777) == ("work\n", 0o750)

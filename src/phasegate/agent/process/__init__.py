@@ -1,0 +1,1 @@
+"""Running a command: its environment, its supervisor, and what comes out of it."""

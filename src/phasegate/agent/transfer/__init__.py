@@ -1,0 +1,1 @@
+"""What leaves and reaches a builder: checkpoints, artifacts and logs."""
