@@ -49,7 +49,12 @@ class Access(Construct):
                 own,
                 "Only under the builder's own aws:userid.",
             ),
-            Grant("Report", ["states:SendTaskHeartbeat", "states:SendTaskSuccess"], ["*"], BY_TOKEN),
+            Grant(
+                "Report",
+                ["states:SendTaskHeartbeat", "states:SendTaskSuccess", "states:SendTaskFailure"],
+                ["*"],
+                BY_TOKEN,
+            ),
             Grant("WriteLogs", ["logs:CreateLogStream", "logs:PutLogEvents"], [storage.phase_logs.log_group_arn]),
             Grant("DownloadAgent", ["s3:GetObject"], [agent]),
             *self._secret_grants(),

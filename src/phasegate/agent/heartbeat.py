@@ -7,9 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 from phasegate.aws.clients import AWS_ERRORS, client, error_code
+from phasegate.protocol import Result
 
 OVER = ("TaskTimedOut", "TaskDoesNotExist", "InvalidToken")
 DENIED = ("AccessDenied", "AccessDeniedException")
+FAILED = "PhaseGate.PhaseFailed"
 LONGEST_INTERVAL = 3.0
 """Also how soon a cancel is noticed."""
 CALLBACK_SECONDS = 30
@@ -38,12 +40,15 @@ class Heartbeat:
     def stop(self) -> None:
         self._stopped.set()
 
-    def call_back(self) -> None:
+    def call_back(self, result: Result | None) -> None:
         """Only wakes the controller. Failing that, the task times out and the controller reads the row anyway."""
-        deadline, pause = time.monotonic() + CALLBACK_SECONDS, 0.2
+        deadline, pause, cause = time.monotonic() + CALLBACK_SECONDS, 0.2, result and _cause(result)
         while not self.over:
             try:
-                self._send("send_task_success", output="{}")
+                if cause:
+                    self._send("send_task_failure", error=FAILED, cause=cause)
+                else:
+                    self._send("send_task_success", output="{}")
                 return
             except AWS_ERRORS as error:
                 if error_code(error) in DENIED or time.monotonic() > deadline:
@@ -71,3 +76,12 @@ class Heartbeat:
                 raise
             self.over = True
         return not self.over
+
+
+def _cause(result: Result) -> str | None:
+    """For the execution's history, which more people can read than the run. An `error` may quote output or a param."""
+    if result["status"] == "timed_out":
+        return "timed out"
+    if result["status"] == "failed":
+        return f"exit code {result['exitCode']}" if result.get("exitCode") else "see `phasegate status` for the cause"
+    return None

@@ -83,9 +83,9 @@ class Agent:
         heartbeat = Heartbeat(notice["token"], limit, lambda at: folder.order(beat=at)) if notice.get("token") else None
         # A claim with no folder here is another agent's, or was wiped. Silence then lets the controller fence it.
         foreign = state == protocol.CLAIMED and not folder.path.exists()
+        result: Result | None = row.get("result")
         try:
             if state in (protocol.PENDING, protocol.CLAIMED) and not foreign:
-                result: Result
                 if not known:
                     result = {"status": "failed", "error": "the builder's agent is too old for this stack. Upgrade it."}
                 else:
@@ -96,7 +96,7 @@ class Agent:
                 )
             if heartbeat and not foreign:
                 self._registration.refresh()
-                heartbeat.call_back()
+                heartbeat.call_back(result)
         finally:
             if heartbeat:
                 heartbeat.stop()
