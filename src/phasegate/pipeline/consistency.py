@@ -41,6 +41,8 @@ def _pipeline(plan: Plan) -> Problems:
     if baseline and burst and burst < baseline:
         yield ("networkBurstGbps",), f"must be at least networkBaselineGbps ({baseline:g})."
     yield from _variables(plan, plan, ())
+    for kind, hook in plan["hooks"].items():
+        yield from _references(plan, hook.get("image", ""), (kind, "image"))
     yield from _phases(plan)
     for index, trigger in enumerate(plan["triggers"]):
         yield from (((("triggers", index, *where)), problem) for where, problem in _trigger(plan, trigger))
@@ -77,6 +79,7 @@ def _phases(plan: Plan) -> Problems:
         if len(json.dumps([phase, shared, plan["env"], plan["secrets"]])) > TASK_LIMIT:
             yield at, f"with the pipeline's env and hooks, is larger than {TASK_LIMIT} bytes. Move text into files."
         yield from _variables(plan, phase, at)
+        yield from _references(plan, phase.get("image", ""), (*at, "image"))
         if not analysed and phase["changed"]:
             yield (*at, "when"), "needs an earlier phase with 'uses: impact'."
         if not analysed and phase["approval"] and phase["approval"]["whenRiskAtLeast"]:

@@ -1,6 +1,7 @@
 """The types of the pipeline file's values: how each is read, and how the JSON Schema describes it."""
 
 import re
+import shlex
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
@@ -12,6 +13,8 @@ from phasegate.pipeline.document import Scalar
 TEXT_LIMIT = 32 * 1024
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,59}"
 PIPELINE_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}"
+IMAGE_PATTERN = r"(?!-)([\w./:@-]|\$\{\w+\}){1,512}"
+ROLE_PATTERN = r"arn:aws[a-z-]*:iam::\d{12}:role/[\w+=,.@/-]{1,576}"
 DAY = 86400
 
 
@@ -76,12 +79,31 @@ def _literal(path: str) -> str:
     return path
 
 
+def _shell(text: str) -> str:
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        raise ValueError(f"{values.show(text)} can't be split into words: {error}.") from None
+    if not words or words[0].startswith("-") or "${" in text:
+        raise ValueError(f"{values.show(text)} must be a program and its options, such as 'bash -eo pipefail'.")
+    return text.strip()
+
+
 def _name(pattern: str, rule: str) -> Callable[[object], str]:
     return lambda value: values.as_name(value, pattern, rule)
 
 
 def listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
+
+
+def _lines(value: object) -> object:
+    """A block of text, also as an item of a list, has a pattern on each line."""
+    items = listed(value)
+    if not isinstance(items, list):
+        return items
+    blocks = (item.split("\n") if isinstance(item, str) and item.strip() else [item] for item in items)
+    return [line for lines in blocks for line in lines if len(lines) == 1 or line.strip()]
 
 
 def typed(value: Any) -> Any:
@@ -104,6 +126,9 @@ Regex = Annotated[Text, AfterValidator(_regex)]
 Variable = Annotated[str, BeforeValidator(_variable)]
 Relative = Annotated[str, BeforeValidator(_relative)]
 WorkspacePath = Annotated[Relative, AfterValidator(_literal)]
-Globs = Annotated[list[Relative], BeforeValidator(listed, json_schema_input_type=list[str] | str)]
+Globs = Annotated[list[Relative], BeforeValidator(_lines, json_schema_input_type=list[str] | str)]
 PhaseName = Annotated[str, BeforeValidator(_name(NAME_PATTERN, "Use up to 60 letters, digits, '_', '.' and '-'."))]
 PipelineName = Annotated[str, BeforeValidator(_name(PIPELINE_PATTERN, "Use up to 40 letters, digits, '_' and '-'."))]
+Shell = Annotated[Text, AfterValidator(_shell)]
+Image = Annotated[str, BeforeValidator(_name(IMAGE_PATTERN, "Give an image's name, such as python:3.12."))]
+Role = Annotated[str, BeforeValidator(_name(ROLE_PATTERN, "Give a role's whole ARN, with no wildcard or param."))]

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pydantic import ValidationError
 
@@ -84,7 +84,8 @@ def _plan(name: str, found: model.Pipeline, retention_days: int, defaults: Mappi
     keys = [*plan.OVERRIDES, *(setting.key for setting in SETTINGS)]
     every, written = found.model_dump(by_alias=True), found.model_dump(by_alias=True, exclude_unset=True)
     chosen = {**every, **defaults, **written}
-    return {
+    hooks = {"setup": found.setup, "finally": found.final}
+    made: plan.Plan = {
         "schemaVersion": 1,
         "name": name,
         "settings": {key: chosen[key] for key in keys if chosen[key] is not None},
@@ -100,10 +101,22 @@ def _plan(name: str, found: model.Pipeline, retention_days: int, defaults: Mappi
         "secrets": _secrets(found.secrets),
         "checkpoint": None if found.checkpoint is None else _outermost(found.checkpoint),
         "artifacts": found.artifacts,
-        "hooks": {hook: every[hook] for hook in ("setup", "finally") if every[hook]},
-        "phases": [_phase(phase, "HEAD" in found.params) for phase in found.phases],
+        "hooks": {kind: _hook(hook, found) for kind, hook in hooks.items() if hook},
+        "phases": [_phase(phase, found) for phase in found.phases],
         "triggers": every["triggers"],
     }
+    if found.isolated:
+        made["isolated"] = True
+    return made
+
+
+def _runtime(own: model.Runtime, pipeline: model.Runtime) -> plan.Runtime:
+    keys = {key: getattr(own, key) or getattr(pipeline, key) for key in model.Runtime.model_fields}
+    return cast(plan.Runtime, {key: value for key, value in keys.items() if value})
+
+
+def _hook(found: model.Setup, pipeline: model.Pipeline) -> plan.Hook:
+    return {"run": found.run, "timeoutSeconds": found.timeout_seconds, **_runtime(found, pipeline)}
 
 
 def _outermost(paths: list[str]) -> list[str]:
@@ -122,9 +135,9 @@ def _secrets(found: Mapping[str, model.Secret]) -> dict[str, plan.Secret]:
     }
 
 
-def _phase(found: model.Phase, has_head_param: bool) -> plan.Phase:
+def _phase(found: model.Phase, pipeline: model.Pipeline) -> plan.Phase:
     options = found.options or model.ImpactOptions.model_validate({})
-    head = options.head or ("${HEAD}" if has_head_param else "")
+    head = options.head or ("${HEAD}" if "HEAD" in pipeline.params else "")
     approval: plan.Approval | None = None
     if found.approval:
         level = found.approval.when_risk_at_least
@@ -132,7 +145,9 @@ def _phase(found: model.Phase, has_head_param: bool) -> plan.Phase:
             "whenRiskAtLeast": None if level == "always" else level,
             "timeoutSeconds": found.approval.timeout_seconds,
         }
+    runtime: plan.Runtime = {} if found.uses else _runtime(found, pipeline)
     return {
+        **runtime,
         "name": found.name,
         "run": found.run,
         "impact": {"base": options.base, "head": head, "repo": options.repo} if found.uses else None,

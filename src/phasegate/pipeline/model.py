@@ -73,7 +73,15 @@ class Secret(Section):
         return self
 
 
-class Setup(Section):
+class Runtime(Section):
+    """How a command runs. Its own keys win over its pipeline's."""
+
+    shell: fields.Shell | None = Field(None, description="The interpreter, such as `bash -eo pipefail`.")
+    image: fields.Image | None = Field(None, description="The container to run in. It may hold ${PARAM}.")
+    role: fields.Role | None = Field(None, description="The ARN of the IAM role whose credentials the command gets.")
+
+
+class Setup(Runtime):
     shorthand = "run"
     run: Script
     timeout_seconds: int = whole(1800, 1, DAY, "After this the command is ended.")
@@ -99,7 +107,7 @@ class Approval(Section):
     timeout_seconds: int = whole(DAY, 1, 14 * DAY, "How long to wait for a decision.")
 
 
-class Phase(Section):
+class Phase(Runtime):
     name: fields.PhaseName
     run: Script | None = Field(None, description="A command for `bash -e`, run in the run's workspace.")
     uses: str | None = choice(None, ("impact",), "A built-in step, in place of `run`.")
@@ -118,6 +126,8 @@ class Phase(Section):
             raise ValueError("needs 'run' with a command, or 'uses: impact', and not both.")
         if self.options and not self.uses:
             raise ValueError("has 'with', which goes only with 'uses'.")
+        if self.uses and (self.shell or self.image or self.role):
+            raise ValueError("has 'uses', which is the agent's own code and takes no 'shell', 'image' or 'role'.")
         return self
 
 
@@ -143,7 +153,7 @@ def _checkpoint(value: object) -> object:
     )
 
 
-class PipelineKeys(Section):
+class PipelineKeys(Runtime):
     network_health_check: Flag = Field(True, description="Check the builder's network before each phase.")
     network_throughput_drop_threshold: Annotated[float, BeforeValidator(values.as_percent)] = Field(
         70, description="In percent.", json_schema_extra={"minimum": 0, "maximum": 100}
@@ -156,6 +166,7 @@ class PipelineKeys(Section):
     queue_seconds: int = whole(21600, 0, 7 * DAY, "How long to wait for a busy builder.")
     wait_seconds: int = whole(3600, 0, 7 * DAY, "How long `wait` and `move` wait for a healthy builder.")
     recheck_seconds: int = whole(30, 1, 3600, "The first pause before a degraded builder is checked again.")
+    isolated: Flag = Field(False, description="Run only on builders that give each run a user of its own.")
     params: dict[Variable, Param] = Field({}, max_length=100)
     env: dict[Variable, Text] = {}
     secrets: dict[Variable, Secret] = {}

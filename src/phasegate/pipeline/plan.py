@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from phasegate.errors import UserError
 from phasegate.pipeline import values
@@ -45,7 +45,13 @@ class Param(TypedDict):
     description: str
 
 
-class Hook(TypedDict):
+class Runtime(TypedDict, total=False):
+    shell: str
+    image: str
+    role: str
+
+
+class Hook(Runtime):
     run: str
     timeoutSeconds: int
 
@@ -55,7 +61,7 @@ class Approval(TypedDict):
     timeoutSeconds: int
 
 
-class Phase(TypedDict):
+class Phase(Runtime):
     name: str
     run: str | None
     impact: dict[str, str] | None
@@ -94,6 +100,7 @@ class Plan(TypedDict):
     hooks: dict[str, Hook]
     phases: list[Phase]
     triggers: list[Trigger]
+    isolated: NotRequired[bool]
 
 
 def digest(value: object) -> str:
@@ -106,6 +113,11 @@ def phase_names(plan: Plan) -> list[str]:
 
 def all_secrets(plan: Plan) -> list[Secret]:
     return [*plan["secrets"].values(), *(secret for phase in plan["phases"] for secret in phase["secrets"].values())]
+
+
+def all_roles(plan: Plan) -> set[str]:
+    commands: list[Runtime] = [*plan["phases"], *plan["hooks"].values()]
+    return {command["role"] for command in commands if "role" in command}
 
 
 def fill(template: str, params: Mapping[str, str]) -> str:
