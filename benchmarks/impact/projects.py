@@ -23,7 +23,7 @@ class Project:
 
     @property
     def home(self) -> Path:
-        return CACHE / f"{self.name}-{self.version}"
+        return CACHE / f"{self.name.rpartition('/')[2]}-{self.version}"
 
     @property
     def repo(self) -> Path:
@@ -125,6 +125,13 @@ def download(project: Project) -> None:
             ignore.write("\n__pycache__/\n.hypothesis/\n*.egg-info/\n")
         commit_all(unpacked)
         unpacked.rename(project.repo)
+
+
+def clone(project: Project) -> None:
+    """For a project that is named as on GitHub, and whose version is a commit."""
+    if not project.repo.exists():
+        run("git", "clone", "-q", "--no-checkout", f"https://github.com/{project.name}", project.repo)
+        run("git", "checkout", "-q", project.version, cwd=project.repo)
 
 
 def record_coverage(project: Project) -> None:

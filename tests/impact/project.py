@@ -25,6 +25,7 @@ class Report:
         risk = self.body["risk_assessment"]
         self.score, self.level = risk["overall"]["score"], risk["overall"]["level"]
         self.factors = {item["factor"]: item["contribution"] for item in risk["applied_factors"]}
+        self.hazards = risk["hazards"]
         self.plan = self.body["recommended_verification"]
         self.priorities = {test["ref"]: test["priority"] for test in self.plan["tests_to_run"]}
         entities = [(target["entity"], target["role_in_change"]) for target in self.body["targets"]]

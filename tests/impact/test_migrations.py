@@ -80,7 +80,8 @@ def broken(report):
 def test_a_query_that_names_a_lost_column_is_broken(project, name, content):
     report = project.commit({"store.py": QUERY}).write({name: content}).report()
     assert (broken(report), report.callers) == ({"store.py:4"}, {"store.py:4", "store.py:9"})
-    assert (report.score, report.level) == (45, "medium")
+    is_dropped = "years" not in content  # A renamed column keeps its data.
+    assert (report.score, len(report.hazards)) == ((70, 1) if is_dropped else (45, 0))
 
 
 @pytest.mark.parametrize(

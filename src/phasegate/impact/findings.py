@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 LEVELS = ("low", "medium", "high")
 MOST_EVIDENCE = 3
+DATA_LOSS, GUARD_WEAKENED, ENDPOINT_BROKEN = "data_loss", "guard_weakened", "endpoint_broken"
+HAZARDS = {DATA_LOSS: "Data is lost", GUARD_WEAKENED: "A guard is weakened", ENDPOINT_BROKEN: "An endpoint breaks"}
 
 
 def cite(path: str, line: int, reason: str) -> str:
@@ -19,6 +21,7 @@ class Impact:
     confidence: float
     evidence: tuple[str, ...]
     state: str = "kept"  # Whether the change added or removed it, kept it in changed code, or only reaches it.
+    is_context: bool = False  # It merely stands near the changed lines, and adds nothing to the score.
 
     def entry(self) -> dict[str, Any]:
         evidence = list(self.evidence[:MOST_EVIDENCE])
@@ -33,12 +36,21 @@ class Unknown(NamedTuple):
     text: str
     followup: str = ""
     scored: bool = True  # False for what is only stated for completeness.
+    is_grave: bool = False  # It alone gives all of the factor.
+
+
+class Hazard(NamedTuple):
+    kind: str
+    is_exposed: bool  # Code still uses the data, or an endpoint reaches the guard.
+    what: str
+    evidence: tuple[str, ...]
+    concern: str = ""  # Of a guard: the type of security concern.
 
 
 def merged(impacts: Iterable[Impact], *keys: str) -> list[Impact]:
     """One impact for each value of the keys, the gravest first."""
     found: dict[tuple[Any, ...], Impact] = {}
-    for impact in sorted(impacts, key=lambda i: (-LEVELS.index(i.risk), not i.is_new, -i.confidence)):
+    for impact in sorted(impacts, key=lambda i: (i.is_context, -LEVELS.index(i.risk), not i.is_new, -i.confidence)):
         key = tuple(impact.fields[name] for name in keys)
         first = found.setdefault(key, impact)
         if first is not impact and len(first.evidence) < MOST_EVIDENCE:

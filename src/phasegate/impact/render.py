@@ -43,6 +43,8 @@ def impact_rows(name: str, items: list[Entry]) -> Iterator[Row]:
 
 def sections(report: Entry) -> Iterator[tuple[str, list[Row]]]:
     factors, plan = report["risk_assessment"]["applied_factors"], report["recommended_verification"]
+    hazards = report["risk_assessment"].get("hazards", ())
+    yield "Hazards", [Row(item["level"], item["summary"], item["evidence"]) for item in hazards]
     yield "Score", [Row(f"+{item['contribution']}", item["factor"], item["evidence"][:1]) for item in factors]
     entities = [(target["role_in_change"], target["entity"]) for target in report["targets"]]
     yield (
@@ -68,6 +70,11 @@ def sections(report: Entry) -> Iterator[tuple[str, list[Row]]]:
     yield "Notes", [Row("", note, []) for note in report["meta"]["confidence"]["notes"]]
 
 
+def lead(report: Entry) -> str:
+    """The gravest hazard, in one sentence; "" if there is none."""
+    return next((str(hazard["summary"]) for hazard in report["risk_assessment"].get("hazards", ())), "")
+
+
 def headline(report: Entry) -> str:
     overall, overview = report["risk_assessment"]["overall"], report["change_overview"]
     return (
@@ -77,6 +84,8 @@ def headline(report: Entry) -> str:
 
 
 def as_text(report: Entry) -> Iterator[str]:
+    if hazard := lead(report):
+        yield printable(hazard)
     yield headline(report)
     yield printable(report["change_overview"]["summary"])
     for heading, rows in sections(report):
@@ -96,7 +105,11 @@ def code_span(text: str) -> str:
 
 
 def as_markdown(report: Entry) -> Iterator[str]:
-    yield from ("## Change impact", "", f"**{headline(report)}**", "", code_span(report["change_overview"]["summary"]))
+    yield from ("## Change impact", "")
+    if hazard := lead(report):
+        kind, _, rest = hazard.partition(": ")
+        yield from (f"**{kind}:** {code_span(rest)}", "")
+    yield from (f"**{headline(report)}**", "", code_span(report["change_overview"]["summary"]))
     for heading, rows in sections(report):
         if rows:
             yield from ("", f"### {heading}", "")

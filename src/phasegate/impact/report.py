@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from phasegate.impact import score
 from phasegate.impact.change.targets import Target
-from phasegate.impact.findings import LEVELS, Unknown, cite
+from phasegate.impact.findings import HAZARDS, LEVELS, Unknown, cite
 from phasegate.impact.languages import is_auxiliary, kind_of
 from phasegate.impact.languages.facts import parent
 from phasegate.impact.request import Request
@@ -100,7 +100,7 @@ class Reporter:
         code = [target for target in self.live if not target.file]
         if any(store.fields["operation"] == "migrate" for store in impacts["stores"]):
             return "data_migration"
-        if any(concern.risk == "high" for concern in impacts["concerns"]):
+        if any(concern.risk == "high" and not concern.is_context for concern in impacts["concerns"]):
             return "security"
         if intent := next((name for name, signs in INTENTS.items() if signs & said), None):
             return intent
@@ -129,19 +129,36 @@ class Reporter:
             return "module"
         return "unknown" if not users and any(item.scored for item in self.unknowns) else "local"
 
+    def acts(self, target: Target) -> bool:
+        return target.node not in self.found.edits or self.found.edits[target.node].acts
+
+    def hazards(self) -> list[dict[str, Any]]:
+        """The gravest first."""
+        entries = [
+            {
+                "hazard": hazard.kind,
+                "level": score.floor_of(hazard, self.request.floors),
+                "summary": f"{HAZARDS[hazard.kind]}: {hazard.what}.",
+                "evidence": list(hazard.evidence),
+            }
+            for hazard in dict.fromkeys(self.found.hazards)
+        ]
+        return sorted(entries, key=lambda entry: -LEVELS.index(str(entry["level"])))
+
     def reasons(self) -> dict[str, list[score.Reason]]:
         reasons, walk = score.impact_reasons(self.found.impacts), self.found.walk
-        scored = [item.text for item in self.unknowns if item.scored]
+        scored = [item for item in self.unknowns if item.scored]
         reasons["breaking_change"] += [(1, evidence) for evidence in walk.broken]
-        reasons["unknowns_present"] = [(1 if scored[1:] else 2 / 3, text) for text in scored]
+        reasons["unknowns_present"] = [(1 if scored[1:] or item.is_grave else 2 / 3, item.text) for item in scored]
         reasons["low_test_coverage"] = [
             (1 if gap.is_measured else 0.5, cite(gap.target.path, gap.target.line, f"{gap.target.label}: {gap.reason}"))
             for gap in self.tests.gaps
+            if self.acts(gap.target)
         ]
         reasons["fanout_large"] = [
             (1, cite(target.path, target.line, f"{target.label} has {len(walk.callers[target.node])} callers"))
             for target in self.live
-            if len(walk.callers.get(target.node, ())) > score.MOST_CALLERS
+            if len(walk.callers.get(target.node, ())) > score.MOST_CALLERS and self.acts(target)
         ]
         reasons["observability_gap"] = [
             (1, s.evidence) for s in self.found.signals if s.status in ("missing", "removed")
@@ -170,7 +187,8 @@ class Reporter:
         request, found = self.request, self.found
         confidence = self.confidence()
         applied = score.factors(self.reasons(), request.weights)
-        points = score.total(applied, confidence)
+        hazards = self.hazards()
+        points = score.raised(score.total(applied, confidence), (hazard["level"] for hazard in hazards))
         if found.walk.is_cut_short:
             self.notes.append(
                 f"More code depends on the change beyond depth {request.max_depth}; raise --max-depth to see it."
@@ -204,6 +222,7 @@ class Reporter:
             },
             "risk_assessment": {
                 "overall": {"level": score.level(points), "score": points},
+                "hazards": self.limited("hazards", hazards),
                 "scoring_model": {
                     "weights": dict(request.weights),
                     "multiplier": score.DOUBT_FACTOR if confidence < score.DOUBT_BELOW else 1.0,

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from phasegate.errors import UserError
+from phasegate.impact.findings import HAZARDS, LEVELS
 from phasegate.impact.text import decode, read_input
 
 KINDS = ("function", "class", "method", "module", "endpoint", "sql", "config")
@@ -56,6 +57,7 @@ class Request(NamedTuple):
     risk_profile: tuple[str, ...] = ()
     descriptions: tuple[str, ...] = ()
     needs_change: bool = False  # A file that names no change is more likely a mistake than a wish for the default.
+    floors: Mapping[str, str] = {}  # The least level for a kind of hazard, in place of the usual one.
 
 
 def parse_target(text: str) -> Wanted:
@@ -106,6 +108,12 @@ def number(value: Any, field: str, least: int, most: int) -> int:
     if not match or not least <= int(match[1]) <= most:
         raise problem(field, f"expected a whole number from {least} to {most}, not {shown(value)}.")
     return int(match[1])
+
+
+def level(value: Any, field: str) -> str:
+    if (name := string(value, field).strip().lower()) not in LEVELS:
+        raise problem(field, f"expected low, medium or high, not {shown(value)}.")
+    return name
 
 
 def wanted(value: Any, field: str) -> Wanted:
@@ -161,7 +169,7 @@ def read_request(repo: Path, name: str) -> Request:
     top = table(table(document, name, (ROOT,))[ROOT], ROOT, ("change_set", "target", "context"))
     change = table(top.get("change_set"), "change_set", ("diff", "changed_files", "commit_or_pr", "change_summary"))
     hints = (*DESCRIPTIONS, "entrypoints_hint", "risk_profile")
-    context = table(top.get("context"), "context", (*hints, "constraints", "weights"))
+    context = table(top.get("context"), "context", (*hints, "constraints", "weights", "floors"))
     texts = {key: strings(context.get(key), f"context.{key}") for key in hints}
     limits = {"max_graph_depth": 3, "max_items_per_section": 20}
     for key, value in table(context.get("constraints"), "context.constraints", limits).items():
@@ -169,6 +177,7 @@ def read_request(repo: Path, name: str) -> Request:
             most = MOST_DEPTH if key == "max_graph_depth" else MOST_ITEMS
             limits[key] = number(value, f"context.constraints.{key}", 1, most)
     weights = table(context.get("weights"), "context.weights", WEIGHTS)
+    floors = table(context.get("floors"), "context.floors", HAZARDS)
     targets = top.get("target") or []
     diff = string(change.get("diff"), "change_set.diff")
     is_empty = change.get("diff") == "" and not change.get("changed_files") and not change.get("commit_or_pr")
@@ -185,6 +194,7 @@ def read_request(repo: Path, name: str) -> Request:
         max_depth=limits["max_graph_depth"],
         max_items=limits["max_items_per_section"],
         weights=WEIGHTS | {key: number(value, f"context.weights.{key}", 0, 100) for key, value in weights.items()},
+        floors={key: level(value, f"context.floors.{key}") for key, value in floors.items()},
         needs_change=True,
         entrypoints=texts["entrypoints_hint"],
         risk_profile=texts["risk_profile"],

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from phasegate.impact.findings import Impact
+from phasegate.impact.findings import LEVELS, Hazard, Impact
 
 MOST_CALLERS = 5
 DOUBT_BELOW, DOUBT_FACTOR = 0.5, 1.2
@@ -21,7 +21,7 @@ def impact_reasons(impacts: Mapping[str, Sequence[Impact]]) -> dict[str, list[Re
     """The factors that follow from impacts alone."""
 
     def reasons(shares: Iterable[tuple[float, Impact]]) -> list[Reason]:
-        return [(share, impact.evidence[0]) for share, impact in shares if share]
+        return [(share, impact.evidence[0]) for share, impact in shares if not impact.is_context]
 
     def gravity(export: Impact) -> float:
         return 1 if export.state == "removed" and export.confidence >= DOUBT_BELOW else 1 / 3
@@ -60,6 +60,15 @@ def total(applied: Iterable[Factor], confidence: float) -> int:
 
 def level(score: int) -> str:
     return "low" if score < MEDIUM_FROM else "medium" if score < HIGH_FROM else "high"
+
+
+def floor_of(hazard: Hazard, floors: Mapping[str, str]) -> str:
+    return floors.get(hazard.kind, "high" if hazard.is_exposed else "medium")
+
+
+def raised(points: int, floors: Iterable[str]) -> int:
+    """The score rises to the threshold of the highest floor."""
+    return max([points, *((0, MEDIUM_FROM, HIGH_FROM)[LEVELS.index(floor)] for floor in floors)])
 
 
 def overall_confidence(confidences: Sequence[float], unknowns: int, is_suspected: bool) -> float:

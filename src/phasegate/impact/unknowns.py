@@ -2,12 +2,15 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
+from phasegate.impact.change.edits import Edit
 from phasegate.impact.change.targets import Target
 from phasegate.impact.findings import Unknown, cite
+from phasegate.impact.graph.index import Node
 from phasegate.impact.graph.uses import Graph
-from phasegate.impact.languages import facts, in_test_folder, is_auxiliary, kind_of
+from phasegate.impact.languages import facts, in_test_folder, is_auxiliary, is_translation, kind_of
 from phasegate.impact.languages.facts import last, parent
 from phasegate.impact.text import count, some
 from phasegate.impact.workspace import Workspace
@@ -18,42 +21,52 @@ COMPUTED = {
     "eval": "evaluates code at run time",
     "injection": "gets a dependency by injection that cannot be traced",
 }
-INERT = re.compile(r"(?:^|/)\.[^/]+$|\.(?:s?css|svg|txt|typed)$")
+INERT = re.compile(
+    r"(?:^|/)\.[^/]+(?:/|$)|(?:^|/)Makefile$|\.(?:s?css|less|sass|svg|png|jpe?g|gif|ico|webp|woff2?|ttf|txt|typed|map|mdx)$"
+)
 
 
 def of_unread_file(space: Workspace, target: Target) -> Unknown:
     assert target.file
     tree = space.change.after if target.file.new else space.change.before
     if reason := tree.why_skipped(target.path):
-        is_code = kind_of(target.path) != "other" and not in_test_folder(target.path)
+        is_code = kind_of(target.path) != "other" and not in_test_folder(target.path) and reason != "generated"
         return Unknown(cite(target.path, 1, f"skipped: {reason}"), f"Review {target.path} by other means.", is_code)
     if kind_of(target.path) == "prose":
         return Unknown(cite(target.path, 1, "documentation is not analysed"), scored=False)
+    if kind_of(target.path) == "template":
+        reason = "a template is followed to the code that renders it, but what it shows is not analysed"
+        return Unknown(cite(target.path, 1, reason), scored=False)
     is_scored = not (in_test_folder(target.path) or is_auxiliary(target.path) or INERT.search(target.path))
+    is_scored &= not is_translation(target.path)
     return Unknown(
         cite(target.path, 1, "this kind of file is not analysed"), f"Review {target.path} by other means.", is_scored
     )
 
 
-def inside_targets(graph: Graph, targets: list[Target]) -> Iterator[Unknown]:
+def inside_targets(graph: Graph, targets: list[Target], edits: dict[Node, Edit]) -> Iterator[Unknown]:
+    dynamics = defaultdict(list)
+    for path, dynamic in graph.dynamics:
+        dynamics[path, dynamic.scope].append(dynamic)
     for target in targets:
-        if target.role == "deleted" or graph.index.is_test_code(target.path):
+        if target.role == "deleted" or (edit := edits.get(target.node)) is None:
             continue
-        scopes = {*target.names}
-        for dynamic in graph.index.files[target.path].outline.dynamics:
-            is_own = dynamic.scope in scopes and (dynamic.scope or target.role != "modified")
-            if is_own or (dynamic.kind == "injection" and dynamic.scope == parent(target.name) != ""):
-                reason = f"{dynamic.scope or 'the module'} {COMPUTED[dynamic.kind]}"
-                is_scored = dynamic.kind != "member" or target.role != "added"  # New code has no callers to surprise.
-                followup = f"Check what {target.label} reaches at run time."
-                yield Unknown(cite(target.path, dynamic.line, reason), followup, is_scored)
+        own = [d for node in target.nodes for d in dynamics[node] if d.scope or target.role != "modified"]
+        own += [d for d in dynamics[target.path, parent(target.name)] if d.kind == "injection" and d.scope]
+        for dynamic in own:
+            reason = f"{dynamic.scope or 'the module'} {COMPUTED[dynamic.kind]}"
+            is_scored = edit.acts if dynamic.kind == "injection" else dynamic.line in edit.touched
+            is_scored &= dynamic.kind != "member" or target.role != "added"  # New code has no callers to surprise.
+            followup = f"Check what {target.label} reaches at run time."
+            yield Unknown(cite(target.path, dynamic.line, reason), followup, is_scored)
         for node in target.nodes:
             for name, reference in graph.references_in(node):
                 if reference[3] == facts.INJECT and reference[1] != facts.FIXTURE and graph.index.name == "python":
                     value = graph.referent(target.path, name, reference)
                     if value is None or value.kind != "symbol":
                         reason = f"{node[1]} {COMPUTED['injection']}: {name}"
-                        yield Unknown(cite(target.path, reference[2], reason), f"Check what is injected as {name}.")
+                        followup = f"Check what is injected as {name}."
+                        yield Unknown(cite(target.path, reference[2], reason), followup, reference[2] in edit.touched)
 
 
 def may_import(path: str, dynamic: facts.Dynamic, target: str) -> bool:
@@ -112,7 +125,7 @@ def unread_code(graph: Graph, targets: list[Target]) -> Iterator[Unknown]:
         yield Unknown(f"{count(len(rest), 'more file')} could not be read in full: {some(rest, 10)}", scored=False)
 
 
-def of_code(graph: Graph, targets: list[Target]) -> Iterator[Unknown]:
-    yield from inside_targets(graph, targets)
+def of_code(graph: Graph, targets: list[Target], edits: dict[Node, Edit]) -> Iterator[Unknown]:
+    yield from inside_targets(graph, targets, edits)
     yield from towards_targets(graph, targets)
     yield from unread_code(graph, targets)

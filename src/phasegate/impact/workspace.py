@@ -1,26 +1,32 @@
 """Holds a change and what has been learnt of the code around it. A language is indexed only when it is needed."""
 
+from functools import cached_property
+
 from phasegate.impact.change.changeset import ChangeSet
 from phasegate.impact.change.source import Source
-from phasegate.impact.change.tree import FOREIGN, Tree
+from phasegate.impact.change.tree import Overlay, Tree
 from phasegate.impact.findings import Unknown
 from phasegate.impact.graph.cache import OutlineCache
 from phasegate.impact.graph.index import File, Index
+from phasegate.impact.graph.mentions import Mentions
+from phasegate.impact.graph.requests import Requests
 from phasegate.impact.graph.routes import Routes
 from phasegate.impact.graph.uses import Graph
 from phasegate.impact.languages import language_of
-from phasegate.impact.languages.facts import Symbol, Wire
+from phasegate.impact.languages.facts import Outline, Symbol
 
 
 class Workspace:
     def __init__(self, change: ChangeSet, use_cache: bool) -> None:
         self.change, self.use_cache = change, use_cache
         self.removed: dict[str, list[Symbol]] = {}  # Complete before the first graph is built.
-        self.old_wires: dict[str, list[Wire]] = {}  # Of the files whose wiring changes.
+        self.mentions = Mentions(change.after)
         self.unknowns: list[Unknown] = []
         self.caches: dict[str, OutlineCache] = {}
         self.graphs: dict[str, Graph] = {}
+        self.old_graphs: dict[str, Graph] = {}
         self.route_tables: dict[str, Routes] = {}
+        self.request_tables: dict[str, Requests] = {}
 
     def cache(self, language: str) -> OutlineCache:
         if language not in self.caches:
@@ -33,8 +39,10 @@ class Workspace:
 
     def graph(self, language: str) -> Graph:
         if language not in self.graphs:
-            self.graphs[language] = Graph(Index(language, self.change.after, self.cache(language), self.removed))
-            self.caches.pop(language).save()
+            self.graphs[language] = Graph(
+                Index(language, self.change.after, self.cache(language).outline, self.removed)
+            )
+            self.cache(language).save()
         return self.graphs[language]
 
     def graph_of(self, path: str) -> Graph:
@@ -42,12 +50,28 @@ class Workspace:
 
     def routes(self, language: str) -> Routes:
         if language not in self.route_tables:
-            self.route_tables[language] = Routes(self.graph(language), {})
+            self.route_tables[language] = Routes(self.graph(language))
         return self.route_tables[language]
 
+    def requests(self, language: str) -> Requests:
+        if language not in self.request_tables:
+            self.request_tables[language] = Requests(self.graph(language).index)
+        return self.request_tables[language]
+
+    def old_graph(self, language: str) -> Graph:
+        """The code as it was. Only the changed files are read anew."""
+        if language not in self.old_graphs:
+            change, files = self.change, self.graph(language).index.files
+            replaced: dict[str, str | None] = {file.new: None for file in change.files if file.new}
+            replaced |= {file.old: change.before.text(file.old) for file in change.files if file.old}
+
+            def outline(path: str, text: str) -> Outline:
+                return self.cache(language).outline(path, text) if path in replaced else files[path].outline
+
+            self.old_graphs[language] = Graph(Index(language, Overlay(change.after, replaced), outline, {}))
+        return self.old_graphs[language]
+
+    @cached_property
     def code(self) -> list[tuple[str, str]]:
         """The path and text of every source file that is worth reading, in any language."""
-        tree = self.change.after
-        paths = sorted(path for path in tree.paths if language_of(path) and not FOREIGN.search(path))
-        tree.load(paths)
-        return [(path, tree.text(path)) for path in paths if not tree.why_skipped(path)]
+        return list(self.mentions.readable("code"))

@@ -33,6 +33,19 @@ class ChangeSet(NamedTuple):
     wanted: tuple[Wanted, ...] = ()
 
 
+def with_moves(before: Tree, after: Tree, files: list[FileChange]) -> list[FileChange]:
+    """Git does not see that a file has moved while it does not track the new one."""
+    gone, come = [f.old for f in files if f.old and not f.new], [f.new for f in files if f.new and not f.old]
+    if not (gone and come):
+        return files
+    before.load(gone)
+    after.load(come)
+    by_text = {before.text(path): path for path in gone if before.text(path).strip()}
+    moves = {path: by_text.pop(after.text(path)) for path in come if after.text(path) in by_text}
+    moved = set(moves.values())
+    return [file._replace(old=moves.get(file.path, file.old)) for file in files if file.new or file.old not in moved]
+
+
 def between(git: Git, base: str, head: str | None) -> ChangeSet:
     start, end = git.commit("--base", base), git.commit("--head", "HEAD" if head is None else head)
     fork = start if start == end else git.merge_base(start, end)
@@ -52,7 +65,7 @@ def between(git: Git, base: str, head: str | None) -> ChangeSet:
         is_old = old in before.paths and status[0] != "C"
         files[new] = FileChange(old if is_old else None, new if new in after.paths else None)
     files.update((path, FileChange(None, path)) for path in untracked if path not in files)
-    changes = [files[path] for path in sorted(files) if files[path].path]
+    changes = with_moves(before, after, [files[path] for path in sorted(files) if files[path].path])
     source = f"{base}..{head}" if head else f"{base}..working tree"
     return ChangeSet(git.folder, before, after, changes, source, assumptions)
 
@@ -72,7 +85,7 @@ def from_diff(root: Path, tree: Tree, diff: str) -> ChangeSet:
     before = Overlay(tree, gone | {item.old_path: item.old_text for item in patched if item.old_path})
     after = Overlay(tree, gone | {item.new_path: item.new_text for item in patched if item.new_path})
     files = sorted((FileChange(item.old_path, item.new_path) for item in patched), key=lambda file: file.path)
-    return ChangeSet(root, before, after, files, "diff")
+    return ChangeSet(root, before, after, with_moves(before, after, files), "diff")
 
 
 def locate(option: str, name: str, root: Path, start: Path, known: frozenset[str]) -> list[str]:

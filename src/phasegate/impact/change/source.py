@@ -4,10 +4,11 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from phasegate.impact import languages
 from phasegate.impact.graph.index import File
-from phasegate.impact.languages.facts import CALLABLE, Call, Detail, Signature, Symbol, Text, line_of
+from phasegate.impact.languages.facts import CALLABLE, Call, Detail, Signature, Symbol, Text, line_of, prefixes
 
 
 @dataclass
@@ -83,12 +84,32 @@ class Source:
             stack.append(symbols)
         return starts, owners
 
-    def enclosed(self, name: str) -> list[str]:
-        """A symbol and all that lie in its code."""
-        spans = [(symbol.start, symbol.end) for symbol in self.file.outline.symbols if symbol.name == name]
-        starts = {other: self.file.symbols[other].start for other in self.within(name)}
-        return [other for other, at in starts.items() if any(start <= at < end for start, end in spans)]
+    @cached_property
+    def members(self) -> dict[str, list[str]]:
+        """Each symbol with all that are named under it."""
+        found = defaultdict(list)
+        for name in self.file.symbols:
+            for outer in {"", *prefixes(name)}:
+                found[outer].append(name)
+        return found
+
+    @cached_property
+    def spans(self) -> dict[str, list[tuple[int, int]]]:
+        found = defaultdict(list)
+        for symbol in self.file.outline.symbols:
+            found[symbol.name].append((symbol.start, symbol.end))
+        return found
 
     def within(self, name: str) -> list[str]:
-        """A symbol and all its members."""
-        return [other for other in self.file.symbols if not name or other == name or other.startswith(name + ".")]
+        return list(self.members.get(name, ()))
+
+    def enclosed(self, name: str) -> list[str]:
+        """A symbol and all that lie in its code."""
+        starts = {other: self.file.symbols[other].start for other in self.within(name)}
+        return [other for other, at in starts.items() if any(start <= at < end for start, end in self.spans[name])]
+
+    def own_lines(self, names: list[str]) -> list[tuple[int, str]]:
+        """The lines of these symbols, with their numbers, and without those of other symbols inside them."""
+        numbers = {number for name in names for number in self.file.lines_by_symbol.get(name, ())}
+        numbers |= {line_of(at) for name in names if name for span in self.spans.get(name, ()) for at in span}
+        return [(number, self.lines[number - 1]) for number in sorted(numbers) if 0 < number <= len(self.lines)]

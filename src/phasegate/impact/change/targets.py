@@ -8,9 +8,10 @@ from phasegate.errors import UserError
 from phasegate.impact.change.changeset import FileChange
 from phasegate.impact.change.source import Source
 from phasegate.impact.findings import Unknown, cite
+from phasegate.impact.frameworks import schemas
 from phasegate.impact.graph.index import Node
 from phasegate.impact.languages import kind_of, language_of
-from phasegate.impact.languages.facts import CALLABLE, Import, Symbol, last, parent, position
+from phasegate.impact.languages.facts import CALLABLE, Import, Symbol, last, parent, position, prefixes
 from phasegate.impact.request import Wanted
 from phasegate.impact.workspace import Workspace
 
@@ -126,11 +127,6 @@ def compare(space: Workspace, old: Source, new: Source) -> list[Target]:
     return found
 
 
-def prefixes(name: str) -> set[str]:
-    parts = name.split(".")
-    return {".".join(parts[:length]) for length in range(1, len(parts) + 1)}
-
-
 def module_line(old: Source, new: Source) -> int:
     """The first line outside every symbol that the old version lacks."""
     known = set(old.lines)
@@ -161,10 +157,6 @@ def of_source(space: Workspace, file: FileChange) -> list[Target]:
             if file.suspected or not tops or new.parts[""].calls:
                 found.append(whole(new, "", "suspected" if file.suspected else "added"))
                 found[-1].names = [""] if tops else found[-1].names
-    wires = [[wire._replace(line=0) for wire in side.file.outline.wires] if side else [] for side in (old, new)]
-    if not file.suspected and (wires[0] != wires[1] or (wires[0] and file.old != file.new)):
-        space.old_wires[file.path] = []
-        space.old_wires.update({old.path: old.file.outline.wires} if old else {})
     if new and new.file.outline.error_line:
         reason = "this changed file does not parse, so its symbols and calls may be incomplete"
         space.unknowns.append(
@@ -182,10 +174,11 @@ def of_file(space: Workspace, file: FileChange) -> list[Target]:
     if (
         not reason
         and not file.suspected
-        and file.old == file.new
+        and (file.old == file.new or (file.old and file.new and kind == "sql"))
         and change.before.text(file.old) == change.after.text(file.new)
     ):
         return []
+    kind = "sql" if schemas.holds_sql(file.path, change.after.text(file.new)) else kind
     role = "suspected" if file.suspected else "deleted" if not file.new else "modified" if file.old else "added"
     return [Target(file.path, "", role, kind="module" if reason else FILE_KINDS.get(kind, "module"), file=file)]
 

@@ -109,7 +109,7 @@ class Overlay(Tree):
     def __init__(self, under: Tree, replaced: Mapping[str, str | None]) -> None:
         texts = {path: text for path, text in replaced.items() if text is not None}
         super().__init__((under.paths - replaced.keys()) | texts.keys())
-        self.under, self.texts = under, texts
+        self.under, self.texts = under, {path: text for path, text in under.texts.items() if path in self.paths} | texts
 
     def fetch(self, paths: list[str]) -> Iterable[bytes]:
         return self.under.fetch(paths)

@@ -9,7 +9,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from phasegate.impact import languages
+from phasegate.impact import frameworks, languages
 from phasegate.impact.languages.facts import Dynamic, Import, Outline, Symbol, Vocabulary, Wire
 from phasegate.impact.languages.vocabulary import vocabulary
 
@@ -25,7 +25,8 @@ def cache_folder() -> Path | None:
 def version() -> bytes:
     """Changes with the interpreter and with the code that makes outlines."""
     digest = hashlib.sha1(sys.version.encode(), usedforsecurity=False)
-    for source in [*sorted(Path(languages.__file__).parent.rglob("*.py")), Path(__file__)]:
+    folders = (Path(package.__path__[0]) for package in (languages, frameworks))
+    for source in [*sorted(path for folder in folders for path in folder.rglob("*.py")), Path(__file__)]:
         digest.update(source.read_bytes())
     return digest.digest()
 

@@ -1,13 +1,12 @@
 """Every file of one language: its symbols, and which files it loads."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 
 from phasegate.impact import languages
 from phasegate.impact.change.tree import FOREIGN, Tree
-from phasegate.impact.graph.cache import OutlineCache
-from phasegate.impact.languages.facts import CALLABLE, Import, Outline, Symbol, last, parent
+from phasegate.impact.languages.facts import CALLABLE, Import, Outline, Symbol, last, line_of, parent
 
 Node = tuple[str, str]  # A path, and the dotted name of a symbol in it; "" is the module.
 
@@ -49,27 +48,50 @@ class File:
         )
         return {name for name in owners if name in self.symbols and self.symbols[name].kind == "function"}
 
+    @cached_property
+    def innermost(self) -> dict[int, Symbol]:
+        """By line."""
+        ordered = sorted(self.outline.symbols, key=lambda symbol: (symbol.start, len(symbol.name)))
+        return {line: s for s in ordered for line in range(line_of(s.start), line_of(s.end) + 1)}
+
+    @cached_property
+    def lines_by_symbol(self) -> dict[str, list[int]]:
+        found = defaultdict(list)
+        for line, symbol in self.innermost.items():
+            found[symbol.name].append(line)
+        return found
+
     def at_line(self, line: int) -> Symbol:
-        """The innermost symbol."""
-        around = [s for s in self.outline.symbols if s.start >> 12 <= line <= s.end >> 12]
-        return max(around, key=lambda symbol: (symbol.start, len(symbol.name)), default=self.outline.symbols[0])
+        return self.innermost.get(line, self.outline.symbols[0])
 
 
 class Index:
-    def __init__(self, name: str, tree: Tree, cache: OutlineCache, removed: Mapping[str, list[Symbol]]) -> None:
+    def __init__(
+        self, name: str, tree: Tree, outline: Callable[[str, str], Outline], removed: Mapping[str, list[Symbol]]
+    ) -> None:
         self.name, self.language, self.tree = name, languages.load(name), tree
         paths = sorted(path for path in tree.paths if languages.language_of(path) == name and not FOREIGN.search(path))
         tree.load(paths)
         self.skipped = {path: reason for path in paths if (reason := tree.why_skipped(path))}
         self.files = {
-            path: File(path, cache.outline(path, "" if path in self.skipped else tree.text(path))) for path in paths
+            path: File(path, outline(path, "" if path in self.skipped else tree.text(path))) for path in paths
         }
         self.deleted = {path for path in removed if path not in self.files and languages.language_of(path) == name}
-        self.files.update((path, File(path, cache.outline(path, ""))) for path in sorted(self.deleted))
+        self.files.update((path, File(path, outline(path, ""))) for path in sorted(self.deleted))
         for path in removed.keys() & self.files.keys():
             self.files[path].removed = {symbol.name: symbol for symbol in removed[path]}
         self.modules = self.language.modules(list(self.files), tree.text)
         self.found: dict[tuple[str, str], tuple[str, ...]] = {}
+        self.sources: dict[str, list[str]] = {}
+
+    def lines(self, path: str) -> list[str]:
+        if path not in self.sources:
+            self.sources[path] = self.tree.text(path).split("\n")
+        return self.sources[path]
+
+    def source(self, node: Node) -> str:
+        symbol = self.files[node[0]].symbols.get(node[1])
+        return "\n".join(self.lines(node[0])[max(0, line_of(symbol.start) - 1) : line_of(symbol.end)]) if symbol else ""
 
     def find(self, importer: str, spec: str) -> tuple[str, ...]:
         """A deleted file counts only where nothing has taken its place, or beside the rest of its package."""
@@ -86,9 +108,25 @@ class Index:
         """Whether an import names a set of files rather than one."""
         return self.language.structural or self.language.members_in_scope
 
+    @cached_property
+    def mocks(self) -> dict[str, str]:
+        """Each file in a `__mocks__` folder, by the module or package that it stands in for."""
+        parts = ((path, path.rpartition(".")[0].partition("__mocks__/")) for path in self.files)
+        return {key: path for path, (folder, mark, name) in parts if mark for key in (folder + name, name)}
+
+    def stand_ins(self, path: str, item: Import) -> tuple[str, ...]:
+        """A package's mock is used everywhere, and a module's where a test asks for it."""
+        if not self.mocks:
+            return ()
+        files = self.find(path, item.spec)
+        names = (
+            [file.rpartition(".")[0] for file in files if ".mock(" in self.tree.text(path)] if files else [item.spec]
+        )
+        return tuple(self.mocks[name] for name in names if name in self.mocks)
+
     def loaded_by(self, path: str, item: Import) -> tuple[str, ...]:
         if self.name != "python":
-            return self.find(path, item.spec)
+            return self.find(path, item.spec) + self.stand_ins(path, item)
         inner = self.find(path, submodule(item.spec, item.name)) if item.name not in ("", "*") else ()
         spec = item.spec
         found = inner or self.find(path, spec)
@@ -107,8 +145,9 @@ class Index:
                     known = found[other].get(path)
                     if other != path and (known is None or (known.quoted and not item.quoted)):
                         found[other][path] = item
-            for other in self.modules.loaded_with(path):
-                found[other].setdefault(path, None)
+            for other in self.modules.loaded_with(path, path in self.tests):
+                if other != path:
+                    found[other].setdefault(path, None)
         return found
 
     def loaders(self, paths: Iterable[str]) -> dict[str, tuple[int, str]]:
@@ -176,7 +215,7 @@ class Index:
         return path in self.tests or languages.in_test_folder(path)
 
     def symbol(self, node: Node) -> Symbol | None:
-        return self.files[node[0]].symbol(node[1])
+        return self.files[node[0]].symbol(node[1]) if node[0] else None
 
     def kind(self, node: Node) -> str:
         symbol = self.symbol(node)

@@ -213,7 +213,7 @@ class Resolver:
         found = (
             [self.inherited((path, parent(scope)), name)] if self.index.kind((path, parent(scope))) == "class" else []
         )
-        homes = (path, *self.index.modules.loaded_with(path))
+        homes = (path, *self.index.modules.loaded_with(path, True))
         for value in (*found, *(self.once(self.top, home, name) for home in homes)):
             symbol = self.index.symbol(value.node) if value and value.kind == "symbol" else None
             if value and symbol and value.node != (path, scope) and any("fixture" in m for m in symbol.decorators):

@@ -2,26 +2,29 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from phasegate.impact.graph.index import Node
-from phasegate.impact.graph.resolve import Value
 from phasegate.impact.graph.uses import Graph
-from phasegate.impact.languages.facts import FILE, Wire, last, parent
+from phasegate.impact.languages.facts import FILE, Wire, last, line_of, parent
 
 SERVICE: Node = ("", "")
-VIEW_METHODS = {
-    **{verb: verb.upper() for verb in ("get", "post", "put", "patch", "delete", "head", "options")},
-    "list": "GET",
-    "retrieve": "GET",
-    "create": "POST",
-    "update": "PUT",
-    "partial_update": "PATCH",
-    "destroy": "DELETE",
-}
+VIEW_METHODS = ("get", "post", "put", "patch", "delete", "head", "options")
 VIEW_DECORATORS = {"require_GET": "GET", "require_POST": "POST", "require_safe": "GET"}
+CONSTANT = re.compile(r"\$\{([^{}]*)\}")
+STRING_VALUE = re.compile(r"""=\s*["'`]([^"'`]*)["'`]""")
+PARAMETER_NAME = re.compile(r"(?<=\(\?P<)\w+|\w+(?=>)|(?<=[{\[])\w+|(?<=\.\.\.)\w+|(?<=/[:*])\w+")
+MOST_WAYS = 8
+
 Placed = tuple[str, Wire]
+
+
+class Stop(NamedTuple):
+    """A router on the way from an app down to a route, with the URL that it adds."""
+
+    router: Node
+    url: str
+    name: str = ""
 
 
 class Endpoint(NamedTuple):
@@ -31,10 +34,17 @@ class Endpoint(NamedTuple):
     path: str  # Where the route is declared.
     line: int
     middleware: tuple[tuple[Node, str, int], ...]  # Each with the place where it is attached.
+    name: str  # By which code asks for the URL.
+    routers: tuple[Node, ...]  # From the app down; a view that is a class comes last.
 
     @property
     def label(self) -> str:
         return f"{self.method} {self.url}"
+
+    @property
+    def shape(self) -> str:
+        """The URL as a client sees it: without the names of its parameters."""
+        return PARAMETER_NAME.sub("", self.url)
 
 
 def joined(*parts: str) -> str:
@@ -42,85 +52,117 @@ def joined(*parts: str) -> str:
 
 
 class Routes:
-    def __init__(self, graph: Graph, replaced: Mapping[str, list[Wire]]) -> None:
-        """`replaced` gives other wires for some files, to see the endpoints as they were before a change."""
-        self.graph = graph
+    def __init__(self, graph: Graph) -> None:
+        self.graph, self.index = graph, graph.index
         self.prefixes: dict[Node, str] = {}
         self.mounts: defaultdict[Node, list[tuple[Node, Wire]]] = defaultdict(list)
-        self.middleware: defaultdict[Node, list[Placed]] = defaultdict(list)
-        index = graph.index
-        wires = [(path, wire) for path, file in index.files.items() for wire in replaced.get(path, file.outline.wires)]
-        wires = [(path, wire) for path, wire in wires if wire.kind != "autouse" and not index.is_test_code(path)]
+        self.shared: defaultdict[Node, list[Placed]] = defaultdict(list)  # Middleware, by its router.
+        self.single: defaultdict[tuple[str, int, str], list[Placed]] = defaultdict(list)  # And by its one route.
+        wires = [
+            (path, wire._replace(path=self.filled_in(path, wire)))
+            for path, file in self.index.files.items()
+            if file.outline.wires and not self.index.is_test_code(path)
+            for wire in file.outline.wires
+        ]
         for path, wire in wires:
             if wire.kind == "prefix":
                 self.prefixes[self.node(path, wire, wire.owner)] = wire.path
             elif wire.kind == "mount":
                 self.mounts[self.node(path, wire, wire.subject)].append((self.node(path, wire, wire.owner), wire))
+            elif wire.kind == "middleware" and wire.method:
+                self.single[path, wire.line, wire.method + wire.path].append((path, wire))
             elif wire.kind == "middleware":
-                self.middleware[self.node(path, wire, wire.owner)].append((path, wire))
-        self.endpoints = [found for path, wire in wires if wire.kind == "route" for found in self.expand(path, wire)]
+                self.shared[self.node(path, wire, wire.owner)].append((path, wire))
+        routes = [(path, wire) for path, wire in wires if wire.kind in ("route", "action")]
+        self.routers = {self.node(path, wire, wire.owner) for path, wire in routes}
+        self.endpoints = [found for path, wire in routes for found in self.expand(path, wire)]
         self.by_handler: defaultdict[Node, list[Endpoint]] = defaultdict(list)
+        self.by_router: defaultdict[Node, list[Endpoint]] = defaultdict(list)
         self.by_middleware: defaultdict[Node, list[tuple[Endpoint, str, int]]] = defaultdict(list)
         for endpoint in self.endpoints:
             self.by_handler[endpoint.handler].append(endpoint)
+            for router in endpoint.routers:
+                self.by_router[router].append(endpoint)
             for node, path, line in endpoint.middleware:
                 self.by_middleware[node].append((endpoint, path, line))
+
+    def served_by(self, node: Node) -> list[Endpoint]:
+        """Besides its handlers, Django uses the other members of a view, such as `get_queryset`."""
+        if node in self.by_handler or self.index.name != "python":
+            return self.by_handler.get(node, [])
+        view = (node[0], node[1].partition(".")[0])
+        return self.by_router.get(view, []) if self.index.kind(view) == "class" else []
 
     def passing_through(self, node: Node) -> list[tuple[Endpoint, str, int]]:
         """Middleware may be a function, or the class or factory around it."""
         layers = [node, (node[0], parent(node[1]))] if "." in node[1] else [node]
         return [found for layer in layers for found in self.by_middleware.get(layer, ())]
 
+    def filled_in(self, path: str, wire: Wire) -> str:
+        """A constant that is no plain string in the repo adds nothing to the path."""
+
+        def value_of(constant: re.Match[str]) -> str:
+            value = self.graph.resolver.resolve(path, wire.scope, constant[1]) if constant[1] else None
+            symbol = self.index.symbol(value.node) if value and value.kind == "symbol" else None
+            if value is None or symbol is None or symbol.kind != "variable":
+                return ""
+            found = STRING_VALUE.search("".join(self.index.lines(value.path)[symbol.line - 1 : line_of(symbol.end)]))
+            return found[1] if found else ""
+
+        return CONSTANT.sub(value_of, wire.path)
+
     def node(self, path: str, wire: Wire, chain: str) -> Node:
         """What a chain names. A local variable, such as the app in a factory, goes by its name in its file."""
         if not chain or chain == FILE:
             return (path, "") if chain else SERVICE
         resolver = self.graph.resolver
-        value: Value | None = resolver.resolve(path, wire.scope, chain)
+        value = resolver.resolve(path, wire.scope, chain)
         if value and value.kind == "module" and (files := resolver.files_of(value)):
-            value = resolver.default(value) or Value("symbol", files[0], "")
-        return value.node if value and value.kind == "symbol" else (path, f"{chain} (local)")
+            value = resolver.default(value) or value._replace(kind="symbol", path=files[0], name="")
+        if value and value.kind == "symbol":
+            return (value.path, "") if value.name == "urlpatterns" else value.node
+        return path, f"{chain} (local)"
 
-    def placements(self, router: Node, seen: tuple[Node, ...] = ()) -> list[list[tuple[Node, str]]]:
-        """Each way from an app down to this router: the routers on it, each with the URL that it adds."""
+    def placements(self, router: Node, seen: tuple[Node, ...] = ()) -> list[list[Stop]]:
+        """Each way from an app down to this router."""
         own = self.prefixes.get(router, "")
         ways = [
-            [*way, (router, joined(wire.path, "" if wire.method == "replace" else own).lstrip("/"))]
-            for outer, wire in self.mounts.get(router, ())
-            if outer not in (*seen, router)
+            [*way, Stop(router, joined(wire.path, "" if wire.method == "replace" else own).lstrip("/"), wire.name)]
+            for outer, wire in self.mounts.get(router, ())[:MOST_WAYS]
+            if outer not in (*seen, router) and len(seen) < MOST_WAYS
             for way in self.placements(outer, (*seen, router))
         ]
-        return ways[:8] or [[(SERVICE, self.prefixes.get(SERVICE, "")), (router, own)]]
+        return ways[:MOST_WAYS] or [[Stop(SERVICE, self.prefixes.get(SERVICE, "")), Stop(router, own)]]
 
     def handlers(self, node: Node, method: str) -> list[tuple[str, Node]]:
         """A view that is a class serves each verb that it has a method for."""
-        symbol = self.graph.index.symbol(node)
-        if symbol and symbol.kind == "class":
-            found = [(verb, self.graph.resolver.inherited(node, name)) for name, verb in VIEW_METHODS.items()]
-            return [(verb, value.node) for verb, value in found if value and value.kind == "symbol"] or [(method, node)]
+        symbol = self.index.symbol(node)
+        if symbol and symbol.kind == "class" and method == "ANY":
+            found = ((name.upper(), self.graph.resolver.inherited(node, name)) for name in VIEW_METHODS)
+            served = [(verb, value.node) for verb, value in found if value and value.kind == "symbol"]
+            return [item for item in served if item[1][1] in self.index.files[item[1][0]].symbols] or [(method, node)]
         verbs = [VIEW_DECORATORS.get(last(mark)) for mark in (symbol.decorators if symbol else ())]
         return [(next(filter(None, verbs), method), node)]
 
     def expand(self, path: str, wire: Wire) -> list[Endpoint]:
         view, found = self.node(path, wire, wire.subject), []
         for way in self.placements(self.node(path, wire, wire.owner)):
-            urls = [url for _, url in way]
+            if wire.kind == "action" and self.index.kind(way[1].router) == "class":
+                continue
+            urls, routers = [stop.url for stop in way], [stop.router for stop in way]
             url = joined(*urls, wire.path)
-            if self.graph.index.name == "javascript":
-                url = url.rstrip("/") or "/"
-            layers = [
-                (self.node(home, item, item.subject), home, item.line)
-                for step, (router, _) in enumerate([*way, (view, "")])
-                for home, item in self.middleware.get(router, ())
-                if applies(item, wire, home == path, joined(*urls[: step + 1], item.path), url)
+            url = url.rstrip("/") or "/" if self.index.name == "javascript" else url
+            attached = [
+                (home, item)
+                for step, router in enumerate(dict.fromkeys([*routers, view]))
+                for home, item in self.shared.get(router, ())
+                if not item.path or f"{url}/".startswith(joined(*urls[: step + 1], item.path).rstrip("/*") + "/")
             ]
-            layers = [layer for layer in layers if all(layer[0] != router for router, _ in way)]
+            attached += self.single.get((path, wire.line, wire.method + wire.path), ())
+            layers = ((self.node(home, item, item.subject), home, item.line) for home, item in attached)
+            middleware = tuple(layer for layer in layers if layer[0] not in routers and layer[0] not in self.routers)
+            name = "-".join(filter(None, (*(stop.name for stop in way), wire.name)))
+            routers += [view] if self.index.name == "python" and view not in routers else []
             for method, handler in self.handlers(view, wire.method):
-                found.append(Endpoint(method, url, handler, path, wire.line, tuple(layers)))
+                found.append(Endpoint(method, url, handler, path, wire.line, middleware, name, tuple(routers[1:])))
         return found
-
-
-def applies(middleware: Wire, route: Wire, same_file: bool, prefix: str, url: str) -> bool:
-    if middleware.method:  # Given in the declaration of one route.
-        return same_file and (middleware.line, middleware.method) == (route.line, route.method)
-    return not middleware.path or f"{url}/".startswith(prefix.rstrip("/*") + "/")

@@ -72,6 +72,7 @@ class Graph:
         self.found: dict[Node, list[Use]] = {}
         self.families: dict[Node, dict[Node, None]] = {}
         self.scopes: dict[str, dict[str, list[tuple[str, facts.Reference]]]] = {}
+        self.calls: dict[Node, dict[str, list[facts.Reference]]] = {}
 
     def referent(self, path: str, name: str, reference: facts.Reference) -> Value | None:
         value = self.resolver.resolve(path, reference[0], join(reference[1], name))
@@ -282,7 +283,17 @@ class Graph:
             for name, references in self.index.files[node[0]].outline.references.items():
                 for reference in references:
                     scopes.setdefault(reference[0], []).append((name, reference))
-        return sorted(self.scopes[node[0]].get(node[1], ()), key=lambda item: (item[1][2], item[0]))
+            for found in scopes.values():
+                found.sort(key=lambda item: (item[1][2], item[0]))
+        return self.scopes[node[0]].get(node[1], [])
+
+    def calls_in(self, node: Node) -> dict[str, list[facts.Reference]]:
+        if node not in self.calls:
+            found = self.calls[node] = {}
+            for name, reference in self.references_in(node):
+                if reference[3] == CALL:
+                    found.setdefault(name, []).append(reference)
+        return self.calls[node]
 
     def callees(self, node: Node) -> Iterator[tuple[Node, int]]:
         """What a symbol surely calls, and on which line."""

@@ -10,6 +10,7 @@ from phasegate.impact.languages.facts import Language
 SUFFIXES = {
     **dict.fromkeys((".py", ".pyi"), "python"),
     **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"), "javascript"),
+    **dict.fromkeys((".vue", ".svelte", ".astro"), "javascript"),
     ".go": "go",
     ".java": "java",
 }
@@ -20,8 +21,16 @@ MANIFEST = re.compile(
 )
 CONFIG = re.compile(r"\.(?:ya?ml|jsonc?|toml|ini|cfg|conf|properties|env)$|(?:^|/)\.env(?:\.[\w.-]+)?$", re.I)
 PROSE = re.compile(r"\.(?:md|rst|adoc)$|(?:^|/)(?:LICEN[CS]E|NOTICE|AUTHORS|CHANGELOG|README)(?:\.txt)?$", re.I)
-MIGRATION = re.compile(r"(?:^|/)(?:migrations?|migrate|alembic/versions)/|(?:^|/)V\d[\d._]*__\w+\.sql$")
-TEST_FOLDER = re.compile(r"(?:^|/)(?:tests|__tests__|__mocks__|testdata|e2e)/|(?:^|(?:^|/)src/)(?:test|spec)/")
+MIGRATION = re.compile(
+    r"(?:^|/)(?:migrations?|migrate|alembic/versions|db/changelog|drizzle)/|(?:^|/)(?:V\d[\d._]*__\w+|migrations)\.\w+$"
+)
+TEMPLATE = re.compile(r"\.(?:html?|jinja2?|j2|tmpl|tpl|gohtml|ejs|hbs|handlebars|pug|njk|mustache|ftlh?|jsp)$")
+TRANSLATION = re.compile(
+    r"(?:^|/)(?:locales?|i18n|translations?|lang|messages)/|\.(?:po|pot|mo)$|messages\w*\.properties$"
+)
+TEST_FOLDER = re.compile(
+    r"(?:^|/)(?:tests|__tests__|__mocks__|__snapshots__|__fixtures__|testdata|e2e)/|(?:^|(?:^|/)src/)(?:test|spec)/"
+)
 
 
 def language_of(path: str) -> str:
@@ -29,12 +38,12 @@ def language_of(path: str) -> str:
 
 
 def kind_of(path: str) -> str:
-    """One of code, sql, manifest, config, prose and other."""
+    """One of code, sql, manifest, config, prose, template and other."""
     if language_of(path):
         return "code"
-    if path.lower().endswith(".sql"):
+    if path.lower().endswith((".sql", ".prisma")):
         return "sql"
-    for kind, pattern in (("manifest", MANIFEST), ("config", CONFIG), ("prose", PROSE)):
+    for kind, pattern in (("manifest", MANIFEST), ("config", CONFIG), ("prose", PROSE), ("template", TEMPLATE)):
         if pattern.search(path):
             return kind
     return "other"
@@ -47,6 +56,10 @@ def in_test_folder(path: str) -> bool:
 def is_auxiliary(path: str) -> bool:
     """Code that is not shipped: what it writes or exports puts nothing at risk."""
     return path.startswith(("benchmarks/", "bench/", "examples/", "docs/"))
+
+
+def is_translation(path: str) -> bool:
+    return bool(TRANSLATION.search(path))
 
 
 def in_migration_folder(path: str) -> bool:

@@ -23,8 +23,8 @@ def flatten(value: Any, prefix: str = "", depth: int = 0) -> Iterator[tuple[str,
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             label = item["name"] if is_table_list and isinstance(item, dict) and "name" in item else key
             yield from flatten(item, f"{prefix}.{label}" if prefix else str(label), depth + 1)
-    elif prefix:
-        yield prefix, repr(value)
+    elif prefix or value:
+        yield prefix or "(the content)", repr(value)
 
 
 def load(path: str, text: str) -> Any:

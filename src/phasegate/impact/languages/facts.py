@@ -54,6 +54,11 @@ def last(name: str) -> str:
     return name.rpartition(".")[2]
 
 
+def prefixes(name: str) -> set[str]:
+    parts = name.split(".")
+    return {".".join(parts[:length]) for length in range(1, len(parts) + 1)}
+
+
 class Symbol(NamedTuple):
     name: str  # Dotted within the file; "" is the module.
     kind: str  # module, function, method, class, type or variable.
@@ -78,13 +83,14 @@ class Import(NamedTuple):
 class Wire(NamedTuple):
     """What a framework connects at run time."""
 
-    kind: str  # route, mount, prefix, middleware or autouse.
+    kind: str  # route, action (a route once its owner is mounted), mount, prefix, middleware or autouse.
     scope: str
     line: int
     owner: str  # Chain of the app or router; "" for the whole service.
     subject: str  # Chain of the handler, child router or middleware.
     path: str = ""
     method: str = ""
+    name: str = ""  # By which code asks for the route's URL.
 
 
 class Dynamic(NamedTuple):
@@ -170,7 +176,7 @@ class Modules(Protocol):
     def find(self, importer: str, spec: str) -> tuple[str, ...]:
         """The files that an import names; none if it is outside the repo."""
 
-    def loaded_with(self, path: str) -> Iterable[str]:
+    def loaded_with(self, path: str, is_test: bool) -> Iterable[str]:
         """The files that come with this one although it does not import them."""
 
     def is_test(self, path: str, outline: Outline) -> bool:

@@ -9,6 +9,7 @@ import tree_sitter
 import tree_sitter_go
 from tree_sitter import Node
 
+from phasegate.impact.frameworks import go_routers
 from phasegate.impact.languages import facts, folders_above
 from phasegate.impact.languages.facts import UNKNOWN, Import, Parameter, Signature
 from phasegate.impact.languages.grammar import Grammar, children, field, line, squeezed, template, text_of, written
@@ -51,6 +52,15 @@ def parse(text: str) -> Node:
 
 
 class Walker(TreeWalker):
+    def __init__(self, text: str, has_routes: bool) -> None:
+        super().__init__(GRAMMAR, text)
+        self.routers = go_routers.Routers(self) if has_routes else None
+
+    def call(self, node: Node) -> str:
+        if self.routers and node.type == "call_expression":
+            self.routers.called(node)
+        return super().call(node)
+
     def on_package_clause(self, node: Node) -> None:
         self.imports.append(Import(".", "*", "", line(node), quoted=True))
 
@@ -58,6 +68,10 @@ class Walker(TreeWalker):
         spec = template(field(node, "path")) or ""
         alias = text_of(field(node, "name")) or re.sub(r"[/.]v\d+$", "", spec).rpartition("/")[2].rpartition("-")[2]
         self.imports.append(Import(spec, "*" if alias == "." else "", alias.strip("._"), line(node)))
+
+    def on_func_literal(self, node: Node) -> None:
+        if not (self.routers and node.id in self.routers.read):
+            self.on_function_declaration(node)
 
     def on_function_declaration(self, node: Node) -> None:
         name, scope = text_of(field(node, "name")), self.scope
@@ -107,6 +121,8 @@ class Walker(TreeWalker):
             self.visit(right)
         for index, name in enumerate(children(field(node, "left"))):
             self.locals[text_of(name)] = chains[index] if index < len(chains) else UNKNOWN
+            if self.routers and index < len(chains):
+                self.routers.assigned(name, children(right)[index])
 
     def on_keyed_element(self, node: Node) -> None:
         key, value = field(node, "key"), field(node, "value")
@@ -116,7 +132,7 @@ class Walker(TreeWalker):
         self.visit(key)
         self.visit(value)
 
-    on_method_declaration = on_method_elem = on_func_literal = on_function_declaration
+    on_method_declaration = on_method_elem = on_function_declaration
     on_const_spec = on_field_declaration = on_var_spec
     on_type_alias = on_type_spec
     on_range_clause = on_short_var_declaration
@@ -147,7 +163,7 @@ class GoModules:
         files = next((self.folders[folder] for folder in options if folder in self.folders), [])
         return tuple(path for path in files if not path.endswith("_test.go"))
 
-    def loaded_with(self, path: str) -> tuple[str, ...]:
+    def loaded_with(self, path: str, is_test: bool) -> tuple[str, ...]:
         return ()
 
     def is_test(self, path: str, outline: facts.Outline) -> bool:
@@ -155,7 +171,7 @@ class GoModules:
 
 
 def outline(path: str, text: str) -> facts.Outline:
-    walker = Walker(GRAMMAR, text)
+    walker = Walker(text, not path.endswith("_test.go") and bool(go_routers.IS_ROUTING.search(text)))
     walker.read(parse(text))
     return walker.finish()
 

@@ -92,3 +92,12 @@ def template(node: Node | None) -> str | None:
         pattern = template(next(iter(children(field(node, "arguments"))), None))
         return pattern and re.sub(r"%[sdv]", "{}", pattern)
     return None
+
+
+def url_of(grammar: Grammar, node: Node | None) -> str | None:
+    """The text of a route's path, with `${name}` for each constant."""
+    if node is not None and node.type == "binary_expression":
+        return "".join(url_of(grammar, field(node, side)) or "" for side in ("left", "right"))
+    if node is not None and (node.type in grammar.names or node.type in grammar.members):
+        return f"${{{written(grammar, node)}}}"
+    return text_of(node)[1:-1] if node is not None and node.type == "template_string" else template(node)

@@ -8,6 +8,7 @@ import tree_sitter
 import tree_sitter_java
 from tree_sitter import Node
 
+from phasegate.impact.frameworks import spring
 from phasegate.impact.languages import facts, in_test_folder
 from phasegate.impact.languages.facts import UNKNOWN, Import, Parameter, Signature
 from phasegate.impact.languages.grammar import Grammar, children, field, line, squeezed, text_of, written
@@ -57,6 +58,12 @@ def parse(text: str) -> Node:
 
 
 class Walker(TreeWalker):
+    def __init__(self, text: str) -> None:
+        super().__init__(GRAMMAR, text)
+        self.is_client = spring.CLIENT in text
+        self.types: set[str] = set()
+        self.open: set[str] = {""}  # The exported symbols.
+
     def on_package_declaration(self, node: Node) -> None:
         return None
 
@@ -74,11 +81,12 @@ class Walker(TreeWalker):
     def declare(self, node: Node, name: str, kind: str, bases: Sequence[str] = (), body: int = 0) -> str:
         modifiers = next(iter(children(node, "modifiers")), None)
         words = {part.type for part in modifiers.children} if modifiers else set()
-        outer = next((symbol for symbol in reversed(self.symbols) if symbol.name == self.scope), self.symbols[0])
-        is_open = bool(words & {"public", "protected"}) or outer.kind == "type" or node.type == "enum_constant"
-        full = self.define(
-            name, kind, [*children(modifiers), node], is_open and (outer.exported or not self.scope), bases, body
-        )
+        is_open = bool(words & {"public", "protected"}) or self.scope in self.types or node.type == "enum_constant"
+        full = self.define(name, kind, [*children(modifiers), node], is_open and self.scope in self.open, bases, body)
+        self.types.update([full] if kind == "type" else [])
+        self.open.update([full] if self.symbols[-1].exported else [])
+        if kind != "variable" and not self.is_client:
+            spring.declared(self, full, kind, children(modifiers), list(bases))
         with self.inside(full):
             self.visit(modifiers)
         return full
@@ -143,6 +151,8 @@ class JavaModules:
     def __init__(self, paths: Sequence[str], read: Callable[[str], str]) -> None:
         self.files: defaultdict[str, list[str]] = defaultdict(list)  # By package, and by class.
         self.packages: dict[str, str] = {}
+        self.read = read
+        self.applications = [path for path in paths if spring.APPLICATION in read(path)]
         for path in paths:
             match = PACKAGE.search(read(path))
             package = self.packages[path] = match[1] if match else ""
@@ -153,8 +163,12 @@ class JavaModules:
         found = self.files.get(self.packages[importer] if spec == "." else spec, ())
         return tuple(path for path in found if in_test_folder(importer) or not in_test_folder(path))
 
-    def loaded_with(self, path: str) -> tuple[str, ...]:
-        return ()
+    def loaded_with(self, path: str, is_test: bool) -> tuple[str, ...]:
+        text = self.read(path)
+        if path in self.applications:
+            inside = (other for other, package in self.packages.items() if package.startswith(self.packages[path]))
+            return tuple(o for o in inside if not in_test_folder(o) and spring.COMPONENT.search(self.read(o)))
+        return tuple(self.applications) if spring.STARTS_CONTEXT.search(text) else ()
 
     def is_test(self, path: str, outline: facts.Outline) -> bool:
         is_marked = any(mark.endswith("Test") for symbol in outline.symbols for mark in symbol.decorators)
@@ -162,7 +176,7 @@ class JavaModules:
 
 
 def outline(path: str, text: str) -> facts.Outline:
-    walker = Walker(GRAMMAR, text)
+    walker = Walker(text)
     walker.read(parse(text))
     walker.imports.append(Import(".", "*", "", 1, quoted=True))
     return walker.finish()

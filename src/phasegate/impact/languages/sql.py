@@ -11,11 +11,14 @@ if TYPE_CHECKING:
 
 LOOKS_LIKE_SQL = re.compile(
     r"\s*(?:select\b.+\bfrom\b|(?:insert|replace|merge)\s+(?:or\s+\w+\s+|ignore\s+)?into\b|update\s+\S+(?:\s+\w+)?\s+set\b"
-    r"|delete\s+from\b|with\s+(?:recursive\s+)?\w+\s+as\s*\(|truncate\s+table\b|rename\s+tables?\s+\S+\s+to\b"
-    r"|(?:create|alter|drop)\s+(?:or\s+replace\s+|unique\s+|temp\w*\s+)?(?:table|index|view)\b)",
+    r"|delete\s+from\b|with\s+(?:recursive\s+)?\w+\s+as\s*\("
+    r"|truncate\s+(?:table\b|[\w\".]+\s*(?:[,;]|$|cascade|restart))|rename\s+tables?\s+\S+\s+to\b"
+    r"|(?:create|alter|drop)\s+(?:or\s+replace\s+|unique\s+|temp\w*\s+)?(?:table|index|view|schema|database)\b)",
     re.I | re.S,
 )
-SQL_SIGNS = re.compile(r"[*=(;%?$]|\b(?:where|join|order by|limit)\b|^\s*(?:SELECT|DELETE|DROP|ALTER|TRUNCATE)\b")
+SQL_SIGNS = re.compile(
+    r"[*=(;%?$]|\b(?:where|join|order by|limit)\b|^\s*(?:SELECT|DELETE|DROP|ALTER|TRUNCATE|UPDATE)\b"
+)
 PIECES = re.compile(r"--[^\n]*|/\*.*?\*/|'(?:''|[^'])*'|\$(\w*)\$.*?\$\1\$|[^\s;'$/-]+|\S", re.S)
 TABLE = re.compile(r"\b(?:table|into|update|from|on|view)\s+(?:if\s+(?:not\s+)?exists\s+|only\s+)?([\w.\"`]+)", re.I)
 OPERATIONS = {
@@ -26,6 +29,7 @@ OPERATIONS = {
     **dict.fromkeys(("create", "alter", "drop", "rename", "grant", "revoke"), "migrate"),
 }
 UPSERT = re.compile(r"\bon\s+(?:conflict|duplicate\s+key)\b|^\s*insert\s+or\s+replace\b", re.I)
+MAKE, DROP, EMPTY, RENAME = "make", "drop", "empty", "rename"  # A renaming also makes the new name.
 COMPUTED = "computed_at_run_time"
 LONGEST_PARSED = 20_000
 
@@ -38,7 +42,11 @@ class Access(NamedTuple):
 class SchemaChange(NamedTuple):
     table: str
     column: str  # Empty for the whole table.
-    is_gone: bool
+    action: str
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.table.lower(), self.column.lower()
 
 
 def statements(text: str) -> list[tuple[int, str]]:
@@ -110,26 +118,41 @@ def schema_changes(statement: str) -> list[SchemaChange]:
     if renaming := re.fullmatch(r"rename\s+tables?\s+(.+)", statement, re.I | re.S):  # sqlglot leaves this unread.
         steps = (re.sub(r"\sto\s", " RENAME TO ", pair, count=1, flags=re.I) for pair in renaming[1].split(","))
         return [change for step in steps for change in schema_changes(f"ALTER TABLE {step}")]
+    if listed := re.match(
+        r"(truncate|drop\s+(?:table|schema|database))\s+(?:(?:table|only|if exists)\s+)*(.*)", statement, re.I
+    ):
+        names = (
+            re.sub(r'["`\[\]]', "", part).split()[0].rpartition(".")[2] for part in listed[2].split(",") if part.strip()
+        )
+        return [SchemaChange(name, "", EMPTY if listed[1].lower() == "truncate" else DROP) for name in names]
     if not re.match(r"create|alter|drop", statement, re.I):
         return []
     from sqlglot import exp
 
     tree = syntax_tree(statement)
     if tree is None or tree.args.get("kind") not in ("TABLE", "VIEW") or not (table := tree.find(exp.Table)):
-        return []
-    if isinstance(tree, exp.Drop):
-        return [SchemaChange(dropped.name, "", True) for dropped in tree.find_all(exp.Table)]
+        return unparsed_drops(statement)
+    if isinstance(tree, exp.Drop):  # A view holds no data, so it only loses its name.
+        return [SchemaChange(dropped.name, "", RENAME) for dropped in tree.find_all(exp.Table)]
     if isinstance(tree, exp.Create):
-        return [SchemaChange(table.name, "", False)]
-    found, gone, made = [], [], [column.name for column in tree.find_all(exp.ColumnDef)]
+        return [SchemaChange(table.name, "", MAKE)]
+    found = []
     for action in tree.args.get("actions", ()):
         if isinstance(action, exp.AlterRename):
-            found += [SchemaChange(table.name, "", True), SchemaChange(action.this.name, "", False)]
+            found += [SchemaChange(table.name, "", RENAME), SchemaChange(action.this.name, "", MAKE)]
         elif isinstance(action, exp.RenameColumn):
-            gone.append(action.this.name)
-            made.append(action.args["to"].name)
+            found += [SchemaChange(table.name, action.this.name, RENAME)]
+            found += [SchemaChange(table.name, action.args["to"].name, MAKE)]
         elif isinstance(action, exp.Drop) and action.kind == "COLUMN":
-            gone += [column.name for column in action.find_all(exp.Column)]
+            found += [SchemaChange(table.name, column.name, DROP) for column in action.find_all(exp.Column)]
         elif renamed := action.args.get("rename_from"):
-            gone.append(renamed.name)
-    return found + [SchemaChange(table.name, column, column not in made) for column in (*gone, *made)]
+            found.append(SchemaChange(table.name, renamed.name, RENAME))
+        found += [SchemaChange(table.name, column.name, MAKE) for column in action.find_all(exp.ColumnDef)]
+    return found
+
+
+def unparsed_drops(statement: str) -> list[SchemaChange]:
+    """No dialect's oddity may hide that a column goes."""
+    table = re.match(r"""alter\s+table\s+(?:if exists\s+|only\s+)*(?:\S+\.)?["`\[]?(\w+)""", statement, re.I)
+    columns = re.findall(r"""\bdrop\s+column\s+(?:if exists\s+)?["`\[]?(\w+)""", statement, re.I)
+    return [SchemaChange(table[1], column, DROP) for column in columns] if table else []

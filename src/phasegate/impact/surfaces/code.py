@@ -9,7 +9,8 @@ from phasegate.impact.graph.index import Node
 from phasegate.impact.graph.uses import COMMON_NAMES, Graph, Use
 from phasegate.impact.languages import facts, language_of
 from phasegate.impact.languages.facts import last
-from phasegate.impact.surfaces.interface import Verdict, endpoint_impact
+from phasegate.impact.surfaces.endpoints import endpoint_impact
+from phasegate.impact.surfaces.interface import Verdict
 from phasegate.impact.surfaces.readers import Reader
 from phasegate.impact.workspace import Workspace
 
@@ -50,6 +51,7 @@ class CodeWalk:
         self.endpoints: list[Impact] = []
         self.callers: dict[Node, set[Node]] = {}  # Of each target.
         self.broken: list[str] = []  # Evidence of uses that a breaking change leaves behind.
+        self.left_behind: set[Node] = set()  # The targets of those uses.
         self.stale_tests: list[Reader] = []
         self.frontier: list[Step] = []
         self.is_cut_short = False
@@ -82,16 +84,17 @@ class CodeWalk:
 
     def start(self, target: Target, verdict: Verdict) -> None:
         graph, users = self.space.graph_of(target.path), set()
-        is_new = target.role == "added" and not verdict.breaks
+        is_new, broken = target.role == "added" and not verdict.breaks, len(self.broken)
+        names = set(target.names)
         for node in self.subjects(graph, target):
-            self.wiring(node, 0, 0.9, (), verdict.breaks)
+            self.wiring(node, 0, 0.9, ())
             which = "which" if node == target.node else f"and {target.label}"
             note = f", {which} {verdict.reason}" if verdict.breaks else ""
             for use in self.believable(graph, node):
                 is_stale = verdict.breaks and use.basis in ("resolved", "dispatch")
                 is_stale &= target.role == "deleted" or use.node not in self.changed
-                is_stale &= node in target.nodes or use.how in (facts.CALL, facts.BASE)
-                is_inside = use.path == target.path and use.scope in target.names
+                is_stale &= (node[0] == target.path and node[1] in names) or use.how in (facts.CALL, facts.BASE)
+                is_inside = use.path == target.path and use.scope in names
                 if is_inside or (is_new and (use.node in self.changed or use.basis == "guess")):
                     continue
                 relation, verb = describe(graph, use, node)
@@ -112,9 +115,11 @@ class CodeWalk:
         if not is_new:
             self.importers(graph, target, verdict, {user[0] for user, _ in users})
             self.relatives(graph, target, verdict)
+        if len(self.broken) > broken:
+            self.left_behind.add(target.node)
         if target.role in ("modified", "suspected") and target.name:
             for node, line in dict(reversed(list(graph.callees(target.node)))).items():
-                if node not in self.changed and node[1] not in target.names and (symbol := graph.index.symbol(node)):
+                if node not in self.changed and node[1] not in names and (symbol := graph.index.symbol(node)):
                     self.add(
                         node[0],
                         symbol.line,
@@ -195,13 +200,11 @@ class CodeWalk:
             self.follow((reader.path, scope), reader.confidence, (evidence,))
             self.broken += [evidence] if reader.is_broken else []
 
-    def wiring(self, node: Node, depth: int, confidence: float, trail: tuple[str, ...], breaks: bool = False) -> None:
+    def wiring(self, node: Node, depth: int, confidence: float, trail: tuple[str, ...]) -> None:
         routes = self.space.routes(language_of(node[0]))
-        for endpoint in routes.by_handler.get(node, ()):
+        for endpoint in routes.served_by(node):
             reason = f"{endpoint.label} is served by {node[1]}"
-            found = endpoint_impact(
-                endpoint, "high" if breaks else "medium" if depth < 2 else "low", confidence, reason
-            )
+            found = endpoint_impact(endpoint, "medium" if depth < 2 else "low", confidence, reason)
             self.endpoints.append(Impact(found.fields, found.risk, confidence, found.evidence + trail))
             if not depth:
                 self.add(endpoint.path, endpoint.line, "route_maps_to", "medium", 0.9, reason)

@@ -36,7 +36,8 @@ SENSITIVE = {
 TOOL_SETTINGS = re.compile(
     r"(?:^|/)(?:\.github/|\.[^/]+\.(?:ya?ml|json|toml)$|tsconfig|pytest\.ini|tox\.ini|mypy\.ini)"
 )
-TEST_SETTINGS = re.compile(r"pytest|\bjest\b|vitest")
+TEST_SETTINGS = re.compile(r"pytest|\bjest\b|vitest|mocha|\bava\b|scripts\.test")
+NOT_DEPLOYED = re.compile(r"sample|example|compose|swagger|openapi")
 MOST_KEYS = 200
 
 
@@ -95,7 +96,7 @@ def of_constant(space: Workspace, target: Target) -> tuple[list[Impact], list[Re
         return [], []
     uses = [use for use in space.graph_of(target.path).users(target.node) if use.basis != "guess"]
     pattern = rf"""\bsettings\.{re.escape(key)}\b|config(?:\[|\.get\()["']{re.escape(key)}["']"""
-    found = readers.search(space.code(), key, pattern, f"reads {key}", 0.7) if is_setting else []
+    found = readers.search(space.code, key, pattern, f"reads {key}", 0.7) if is_setting else []
     places = [*(Reader(use.path, use.line, f"reads {key}", 0.9) for use in uses), *found]
     verb = {"modified": "changes", "deleted": "is removed"}.get(target.role, "may change")
     return [setting_impact(target.name, verb, cite(target.path, target.line, f"{target.name} {verb}"), places)], found
@@ -124,10 +125,12 @@ def of_file(space: Workspace, target: Target) -> tuple[list[Impact], list[Reader
     is_moved = file.old and file.old != file.new
     if not keys and not is_moved:
         return [], []
-    code = space.code()
+    code = space.code
     is_for_tools = is_manifest or bool(TOOL_SETTINGS.search(path))
     loaders = (
-        [] if is_for_tools else [reader for name in {*filter(None, file[:2])} for reader in readers.of_file(code, name)]
+        []
+        if is_for_tools
+        else [reader for name in {*filter(None, file[:2])} for reader in readers.of_file(space.mentions, name)]
     )
     loaders.sort()
     impacts, found = [], list(loaders)
@@ -156,7 +159,8 @@ def of_file(space: Workspace, target: Target) -> tuple[list[Impact], list[Reader
         )
     if not found and not is_for_tools:
         reason = "no code was found that reads this file or its changed keys"
-        space.unknowns.append(Unknown(cite(path, 1, reason), f"Find out what reads {path}.", scored=bool(file.old)))
+        is_scored = bool(file.old) and not NOT_DEPLOYED.search(path)
+        space.unknowns.append(Unknown(cite(path, 1, reason), f"Find out what reads {path}.", scored=is_scored))
     return impacts, found
 
 

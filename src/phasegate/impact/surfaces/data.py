@@ -1,12 +1,13 @@
 """Reads and writes of databases, Redis, DynamoDB, sessions and files; and migrations."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from phasegate.impact.change.targets import Target
 from phasegate.impact.findings import Impact, cite
+from phasegate.impact.frameworks import schemas
 from phasegate.impact.languages import in_migration_folder, sql
 from phasegate.impact.languages.facts import last, parent
 from phasegate.impact.surfaces.sites import Site
@@ -52,6 +53,7 @@ MIGRATION_STEP = re.compile(
 )
 COLUMN = re.compile(r"(?:Column|mapped_column|models\.\w+(?:Field|Key)|^\w+Field)$")
 NOT_NAMED = "(not named)"
+MOST_STATEMENTS = 500
 
 
 class Access(NamedTuple):
@@ -191,14 +193,26 @@ def of_models(target: Target, sites: list[Site]) -> Iterator[Impact]:
             yield store_impact(Access("orm", owner.name, "migrate", 0.7), False, evidence, site.state)
 
 
+def of_entity(target: Target) -> Iterator[Impact]:
+    """In JPA every field of an entity is a column, unless it says otherwise."""
+    symbol, source = target.symbol, target.old or target.new
+    owner = source.file.symbols.get(parent(target.name)) if source and target.path.endswith(".java") else None
+    if symbol and owner and symbol.kind == "variable" and "Entity" in owner.decorators:
+        is_column = "Transient" not in symbol.decorators and not last(symbol.name).isupper()
+        if is_column and target.role in ("added", "deleted"):
+            evidence = cite(
+                target.path, target.line, f"the column {target.name} is {target.role}, which needs a migration"
+            )
+            yield store_impact(Access("orm", owner.name, "migrate", 0.7), False, evidence, "added")
+
+
 def of_sql_file(space: Workspace, target: Target) -> Iterator[Impact]:
     assert target.file
-    before = [] if target.file.suspected else sql.statements(space.change.before.text(target.file.old))
-    after = sql.statements(space.change.after.text(target.file.new))
-    transactional = any(re.match(r"begin|start transaction", text, re.I) for _, text in after)
-    for state, own, other in (("added", after, before), ("removed", before, after)):
-        fresh = Counter(text for _, text in own) - Counter(text for _, text in other)
-        for line, text in [item for item in own if item[1] in fresh][:500]:
+    before = "" if target.file.suspected else space.change.before.text(target.file.old)
+    after = space.change.after.text(target.file.new)
+    transactional = bool(re.search(r"^\s*(?:begin|start transaction)\b", after, re.I | re.M))
+    for state, own in zip(("added", "removed"), schemas.difference(target.path, before, after), strict=True):
+        for line, text in own[:MOST_STATEMENTS]:
             reason = f"{state}: {' '.join(text.split())[:80]}"
             for access in sql.accesses(text):
                 operation = (
@@ -210,14 +224,15 @@ def of_sql_file(space: Workspace, target: Target) -> Iterator[Impact]:
 
 def data_impacts(space: Workspace, targets: list[Target], sites: list[Site]) -> list[Impact]:
     found = list(of_sites(space, sites))
-    columns = [site for site in sites if COLUMN.search(site.call.chain)]
+    columns: defaultdict[tuple[str, str], list[Site]] = defaultdict(list)
+    for site in sites:
+        columns[site.node] += [site] if COLUMN.search(site.call.chain) else []
     for target in targets:
         if target.kind == "sql" and target.file:
             found += of_sql_file(space, target)
-        elif columns:
-            found += of_models(
-                target, [site for site in columns if site.node[0] == target.path and site.node[1] in target.names]
-            )
+        else:
+            found += of_models(target, [site for node in target.nodes for site in columns.get(node, ())])
+            found += of_entity(target)
     explained = {
         item.evidence[0].rpartition(": ")[0].rpartition(":")[0]
         for item in found

@@ -1,5 +1,6 @@
-"""Exports, public types and HTTP endpoints: what changes for those who depend on them."""
+"""Exports and public types: what changes for those who depend on them."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -7,10 +8,9 @@ from phasegate.impact.change.targets import Target
 from phasegate.impact.findings import Impact, cite
 from phasegate.impact.graph.index import Node
 from phasegate.impact.graph.resolve import Value
-from phasegate.impact.graph.routes import Endpoint, Routes
-from phasegate.impact.languages import in_migration_folder, language_of
-from phasegate.impact.languages.facts import Language, Signature, last, parent
-from phasegate.impact.surfaces.security import concern, topics
+from phasegate.impact.languages import in_migration_folder
+from phasegate.impact.languages.facts import Language, Signature, parent
+from phasegate.impact.surfaces.audience import Audience
 from phasegate.impact.workspace import Workspace
 
 
@@ -19,6 +19,17 @@ class Verdict(NamedTuple):
     breaks: bool = False
     reshapes: bool = False  # The interface differs, not only the code behind it.
     confidence: float = 0.9
+
+
+def is_widened(old: str, new: str) -> bool:
+    """Whether a type takes all that it took: a union with more members, or an object with more optional ones."""
+    if old.startswith("{") and new.startswith("{"):
+        before, after = ({part for part in re.split(r"[;,]| (?=\w+\??:)", text[1:-1]) if part} for text in (old, new))
+        kept = {part.replace("?:", ":", 1) for part in after} | after
+        return before <= kept and all(re.match(r"\w+\?:", part) for part in after - before)
+    return (
+        set(old.replace(" ", "").split("|")) <= set(re.sub(r" |Optional\[(.*)\]", r"\1", new).split("|")) or old == new
+    )
 
 
 def broken_by(old: Signature, new: Signature, language: Language) -> str:
@@ -44,11 +55,7 @@ def broken_by(old: Signature, new: Signature, language: Language) -> str:
             return f"has the parameter {now.name} where it had {was.name}"
         if now.required and not was.required:
             return f"now requires the parameter {now.name}"
-        if (
-            was.type
-            and now.type
-            and not set(was.type.replace(" ", "").split("|")) <= set(now.type.replace(" ", "").split("|"))
-        ):
+        if was.type and now.type and not is_widened(was.type, now.type):
             return f"takes {now.name} as {now.type[:40]}, not {was.type[:40]}"
     if old.is_async != new.is_async:
         return "becomes async" if new.is_async else "is no longer async"
@@ -119,10 +126,17 @@ def is_public(target: Target) -> bool:
     return not in_migration_folder(target.path) and any(symbol and symbol.exported for symbol in symbols)
 
 
-def export_impacts(targets: list[Target], verdicts: dict[Node, Verdict]) -> Iterator[Impact]:
+def export_impacts(
+    space: Workspace, targets: list[Target], verdicts: dict[Node, Verdict], left_behind: set[Node]
+) -> Iterator[Impact]:
+    """`left_behind` are the targets that break code in the repo."""
+    audience = Audience(space)
     for target in targets:
         verdict, symbol = verdicts[target.node], target.symbol
         if symbol and is_public(target):
+            is_inside = target.node not in left_behind and not audience.has_outsiders(target, verdict.breaks)
+            if is_inside and verdict.breaks:
+                verdict = Verdict(f"{verdict.reason}, and no user of it is left behind", reshapes=True)
             kind = {"variable": "field" if "." in target.name else "constant"}.get(symbol.kind, symbol.kind)
             compatibility = (
                 "breaking" if verdict.breaks else "unknown" if target.role == "suspected" else "non_breaking"
@@ -142,35 +156,4 @@ def export_impacts(targets: list[Target], verdicts: dict[Node, Verdict]) -> Iter
                 else "removed"
             )
             risk = "low" if not verdict.breaks else "high" if verdict.confidence >= 0.5 else "medium"
-            yield Impact(fields, risk, verdict.confidence, (evidence,), state)
-
-
-def endpoint_impact(endpoint: Endpoint, risk: str, confidence: float, reason: str, state: str = "kept") -> Impact:
-    compatibility = "breaking" if state == "removed" else "non_breaking"
-    fields = {"ref": endpoint.label, "change_risk": risk, "compatibility": compatibility}
-    return Impact(fields, risk, confidence, (cite(endpoint.path, endpoint.line, reason),), state)
-
-
-def rewired(space: Workspace) -> tuple[list[Impact], list[Impact]]:
-    """Endpoints that come or go, or whose middleware does; and the security concerns among those."""
-    endpoints, concerns = [], []
-    for language in sorted(set(map(language_of, space.old_wires))):
-        old = {item.label: item for item in Routes(space.graph(language), space.old_wires).endpoints}
-        new = {item.label: item for item in space.routes(language).endpoints}
-        for label, endpoint in (old | new).items():
-            if label not in new:
-                endpoints.append(endpoint_impact(endpoint, "high", 0.85, "the route is removed or moved", "removed"))
-            elif label not in old:
-                endpoints.append(endpoint_impact(endpoint, "medium", 0.85, "the route is new", "added"))
-            else:
-                was, now = (
-                    {last(node[1]).removesuffix(" (local)") for node, _, _ in side[label].middleware}
-                    for side in (old, new)
-                )
-                for name in sorted(was ^ now):
-                    reason = f"{label} {'loses' if name in was else 'gains'} the middleware {name}"
-                    endpoints.append(endpoint_impact(endpoint, "high" if topics(name) else "medium", 0.8, reason))
-                    concerns += [
-                        concern(topic, "high", 0.8, endpoints[-1].evidence[0], "added") for topic in topics(name)
-                    ]
-    return endpoints, concerns
+            yield Impact(fields, risk, verdict.confidence, (evidence,), state, is_inside)

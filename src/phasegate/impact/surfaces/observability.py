@@ -54,7 +54,7 @@ def signals(space: Workspace, sites: list[Site]) -> list[Signal]:
     watched = {site.node for site, _ in emitting if site.state != "removed"}
     watched |= {site.node for site in sites if site.state == "removed" and (remote_of(site) or accesses(space, site))}
     for site in sites:
-        if site.state != "added" or site.node in watched or not site.call.chain:
+        if site.state != "added" or site.is_context or site.node in watched or not site.call.chain:
             continue
         remote = remote_of(site)
         writes = [

@@ -1,9 +1,10 @@
 """Finds the code that reads something which is no code: a setting, a table or a file."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
+
+from phasegate.impact.graph.mentions import Mentions
 
 MOST_PER_FILE = 5
 Code = list[tuple[str, str]]
@@ -40,11 +41,11 @@ def search(code: Code, word: str, pattern: str, reason: str, confidence: float) 
     ]
 
 
-def of_file(code: Code, path: str) -> list[Reader]:
-    """Strings that end in the file's name, and in no other folder than its own."""
-    name, folder = posixpath.basename(path), posixpath.basename(posixpath.dirname(path))
-    before = rf"""(?:["'`]|(?:\.|\}}|["'`]{f"|{re.escape(folder)}" if folder else ""})/)"""
-    return search(code, name, rf"""{before}{re.escape(name)}["'`]""", f"names {path}", 0.7)
+def of_file(mentions: Mentions, path: str) -> list[Reader]:
+    return [
+        Reader(user, line, f"names {through}, which includes {path}" if through else f"names {path}", 0.7)
+        for user, line, through in mentions.of(path)
+    ]
 
 
 def of_key(code: Code, key: str, loaders: set[str]) -> list[Reader]:
@@ -66,9 +67,12 @@ def of_key(code: Code, key: str, loaders: set[str]) -> list[Reader]:
 
 
 def of_model(code: Code, table: str) -> list[Reader]:
-    """A Django migration names a model, in lower case, rather than its table."""
-    pattern = rf"(?i:class {re.escape(table)})\([\w., ]*Model\)"
-    return search(code, "Model)", pattern, f"is the model behind {table}", 0.7)
+    """Django, SQLModel, JPA and Prisma name a table after its model."""
+    name, reason = "_?".join(map(re.escape, table.split("_"))), f"is the model behind {table}"
+    found = search(code, "Model", rf"(?i:class {name})\((?:[\w., ]*Model\)|.*table=True)", reason, 0.7)
+    found += search(code, "@Entity", rf"\bclass (?i:{name})\b", reason, 0.7)
+    query = rf"\.(?i:{name.removesuffix('s')}s?)\s*\.(?:find|create|update|upsert|delete|count|aggregate|groupBy)"
+    return found + search(code, "risma", query, f"queries the model behind {table}", 0.7)
 
 
 def of_table(code: Code, table: str) -> list[Reader]:

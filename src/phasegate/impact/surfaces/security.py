@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from phasegate.impact.change.edits import Edit
 from phasegate.impact.change.targets import Target
 from phasegate.impact.findings import Impact, cite
 from phasegate.impact.languages import sql
@@ -33,36 +34,45 @@ SHELL = re.compile(r"os\.(?:system|popen)$|child_process\.(?:default\.)?exec(?:S
 EVALUATES = re.compile(r"(?:eval|exec|pickle\.loads?|yaml\.unsafe_load|flask\.render_template_string)$")
 
 
+PAGES = (".jsx", ".tsx", ".vue", ".svelte")  # A login form guards nothing.
+
+
 def topics(name: str) -> list[str]:
     text = " ".join(words(name))
     return [topic for topic, pattern in PATTERNS.items() if pattern.search(text)]
 
 
-def concern(topic: str, risk: str, confidence: float, evidence: str, state: str = "kept") -> Impact:
-    return Impact({"type": topic}, risk, confidence, (evidence,), state)
+def concern(
+    topic: str, risk: str, confidence: float, evidence: str, state: str = "kept", is_context: bool = False
+) -> Impact:
+    return Impact({"type": topic}, risk, confidence, (evidence,), state, is_context)
 
 
-def of_target(target: Target) -> Iterator[Impact]:
-    symbol = target.symbol
+def of_edit(edit: Edit) -> Iterator[Impact]:
+    """Code whose name speaks of security counts if its changed lines act. Its folder and its decorators are context."""
+    target, symbol = edit.target, edit.target.symbol
     if symbol is None:
         return
     is_whole_file = not target.name and target.role != "added"
     names = [name for name in target.names if name] if is_whole_file else [target.name]
+    is_page = target.path.endswith(PAGES)
     for name in names if symbol.kind != "variable" or target.role != "added" else ():
         for topic in topics(name):
-            reason = f"{name} is {target.role}, and its name speaks of {topic}"
-            yield concern(topic, "high", 0.7, cite(target.path, target.line, reason))
+            evidence = cite(target.path, target.line, f"{name} is {target.role}, and its name speaks of {topic}")
+            is_context = not edit.acts or topic == "pii" or is_page
+            risk = "high" if topic in topics(last(name)) and not is_context else "medium"
+            yield concern(topic, risk, 0.7, evidence, is_context=is_context)
     for topic in topics(target.path):
-        yield concern(topic, "medium", 0.5, cite(target.path, target.line, f"the path speaks of {topic}"))
+        evidence = cite(target.path, target.line, f"the path speaks of {topic}")
+        yield concern(topic, "medium", 0.5, evidence, is_context=not edit.acts or is_page)
     old, new = (side.file.symbols.get(target.name) if side else None for side in (target.old, target.new))
     before, after = (set(side.decorators) if side else set() for side in (old, new))
     for mark in sorted(before | after) if new else ():
         how = "loses" if mark not in after else "gains" if old and mark not in before else "has"
         for topic in topics(last(mark)):
             reason = cite(target.path, target.line, f"{target.name} {how} @{mark}")
-            yield concern(
-                topic, "medium" if how == "has" else "high", 0.85, reason, "kept" if how == "has" else "added"
-            )
+            risk, state = ("medium", "kept") if how == "has" else ("high", "added")
+            yield concern(topic, risk, 0.85, reason, state, is_context=how == "has")
 
 
 def of_profile(targets: list[Target], profile: tuple[str, ...]) -> Iterator[Impact]:
@@ -98,14 +108,18 @@ def injection(site: Site) -> str:
     return ""
 
 
-def of_site(space: Workspace, site: Site) -> Iterator[Impact]:
+def of_site(space: Workspace, site: Site, injected: set[str] | None, is_new_code: bool) -> Iterator[Impact]:
+    """`injected` are the values that the old version of the symbol already put into code."""
     who, chain = site.node[1] or "the module", site.call.chain
     risk = "medium" if site.state == "kept" else "high"
     if site.state != "removed":
         if reason := injection(site):
-            yield site.impact({"type": "injection"}, "high", 0.75, f"{who} {reason}")
+            is_old = site.is_context or (injected is not None and injected.issuperset(values_in(site)))
+            found = site._replace(is_context=is_old)
+            yield found.impact({"type": "injection"}, "medium" if is_old else "high", 0.75, f"{who} {reason}")
         is_log = signal_kind(site) == "logs"
         leaves = is_log or (site.state == "added" and (remote_of(site) or accesses(space, site)))
+        site = site._replace(is_context=False) if is_log and site.state == "added" else site
         for value in values_in(site) if leaves else ():
             if is_log and SECRET.search(value):
                 yield site.impact({"type": "logging_sensitive"}, "high", 0.7, f"{who} logs {value}")
@@ -117,6 +131,8 @@ def of_site(space: Workspace, site: Site) -> Iterator[Impact]:
                     yield site.impact({"type": "logging_sensitive"}, "medium", 0.6, f"{who} logs {value}")
     if site.receiver == "session" and site.verb in ("__setitem__", "__delitem__", "clear", "regenerate", "destroy"):
         yield site.impact({"type": "session"}, risk, 0.8, f"{who} changes the session")
+    if is_new_code or site.state == "kept" or site.node[0].endswith(PAGES):  # To use a guard does not change it.
+        site, risk = site._replace(is_context=True), "medium"
     guards = [
         a.source for a in site.call.arguments if site.verb in ("Depends", "Security", "UseGuards") and not a.keyword
     ]
@@ -127,9 +143,14 @@ def of_site(space: Workspace, site: Site) -> Iterator[Impact]:
             yield site.impact({"type": topic}, risk, 0.7, f"{who} {'is guarded by' if guards else 'calls'} {name}")
 
 
-def security_impacts(space: Workspace, targets: list[Target], sites: list[Site]) -> Iterator[Impact]:
-    for target in targets:
-        yield from of_target(target)
+def security_impacts(space: Workspace, edits: list[Edit], sites: list[Site]) -> Iterator[Impact]:
+    new_code = {node for edit in edits if edit.target.role in ("added", "deleted") for node in edit.target.nodes}
+    injected: dict[tuple[str, str], set[str]] = {}
+    for site in sites:
+        if site.state == "removed" and injection(site):
+            injected.setdefault(site.node, set()).update(values_in(site))
+    for edit in edits:
+        yield from of_edit(edit)
     for site in sites:
         if not site.via and site.call.chain:
-            yield from of_site(space, site)
+            yield from of_site(space, site, injected.get(site.node), site.node in new_code)

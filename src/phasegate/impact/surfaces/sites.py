@@ -5,16 +5,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from phasegate.impact.change.edits import Edit
 from phasegate.impact.change.source import Source
-from phasegate.impact.change.targets import Target, prefixes
 from phasegate.impact.findings import Impact, cite
 from phasegate.impact.graph.index import Node
 from phasegate.impact.graph.resolve import Value
 from phasegate.impact.graph.uses import Graph
-from phasegate.impact.languages.facts import CALL, Argument, Call, Text, last, line_of, parent
+from phasegate.impact.languages.facts import CALL, Argument, Call, Text, last, line_of, parent, prefixes
 from phasegate.impact.workspace import Workspace
 
 CALLEE_DEPTH, MOST_CALLEES = 2, 30
+MOST_NEAR = 20
 # Parsing a callee is dear, and most have no effect at all.
 MAY_HAVE_EFFECT = re.compile(
     r"exec|query|objects|session|repo|prisma|redis|cache|save|create|insert|update|delete|find|select|_item|command"
@@ -33,6 +34,7 @@ class Site(NamedTuple):
     holder: Value | None = None
     in_loop: bool = False
     via: str = ""  # For a reached site, the evidence of the call that leads there.
+    is_context: bool = False  # The changed lines neither alter it nor feed it new values.
 
     @property
     def line(self) -> int:
@@ -66,14 +68,14 @@ class Site(NamedTuple):
 
     def impact(self, fields: dict[str, object], risk: str, confidence: float, reason: str) -> Impact:
         evidence = (self.cite(reason), self.via) if self.via else (self.cite(reason),)
-        return Impact(fields, risk, confidence * (0.8 if self.via else 1), evidence, self.state)
+        return Impact(fields, risk, confidence * (0.8 if self.via else 1), evidence, self.state, self.is_context)
 
 
 def site_of(graph: Graph, node: Node, call: Call, state: str) -> Site:
     resolver, name = graph.resolver, last(call.chain)
-    references = graph.index.files[node[0]].outline.references.get(name, ()) if state != "removed" else ()
+    references = graph.calls_in(node).get(name, ()) if state != "removed" else ()
     # The outline knows what local variables hold, and the call does not.
-    near = [r for r in references if r[0] == node[1] and r[3] == CALL and r[2] >= line_of(call.at)]
+    near = [r for r in references if r[2] >= line_of(call.at)][:MOST_NEAR]
     near = [r for r in near if bool(r[1]) == ("." in call.chain)]
     same = [reference for reference in near if last(reference[1]) == last(parent(call.chain))]
     nearest = [reference for reference in near if reference[2] == near[0][2]]
@@ -110,25 +112,30 @@ def identity(call: Call) -> tuple[object, ...]:
     return call.chain, call.in_loop, call.in_async, *arguments
 
 
-def own_sites(graph: Graph, target: Target) -> Iterator[Site]:
+def own_sites(graph: Graph, edit: Edit) -> Iterator[Site]:
+    target = edit.target
     before = calls_of(target.old if target.role != "added" else None, target.names)
     after = calls_of(target.new if target.role != "deleted" else None, target.names)
     left = Counter(identity(call) for _, call in before)
+    gone = {line for item in edit.gone for line in range(item.line, item.end + 1)}
     for name, call in after:
         is_kept = target.role == "suspected" or left[identity(call)] > 0
         left[identity(call)] -= 1
         if name or not is_kept or target.role == "suspected":  # Top-level code is many unrelated statements.
-            yield site_of(graph, (target.path, name), call, "kept" if is_kept else "added")
+            site = site_of(graph, (target.path, name), call, "kept" if is_kept else "added")
+            yield site._replace(is_context=site.line not in edit.touched)
     for name, call in before:
         if left[identity(call)] > 0:
             left[identity(call)] -= 1
-            yield site_of(graph, (target.path, name), call, "removed")
+            yield site_of(graph, (target.path, name), call, "removed")._replace(is_context=line_of(call.at) not in gone)
 
 
-def reached_sites(space: Workspace, targets: list[Target], own: list[Site]) -> Iterator[Site]:
+def reached_sites(space: Workspace, edits: list[Edit], own: list[Site]) -> Iterator[Site]:
     looped = {(site.node, site.verb): site for site in own if site.call.in_loop and site.is_own}
-    frontier = [(node, "", False) for t in targets if t.role != "deleted" for node in t.nodes if node[1]]
+    touched = {node: edit.touched for edit in edits if edit.target.role != "deleted" for node in edit.target.nodes}
+    frontier = [(node, "", False) for node in touched if node[1]]
     seen = {node for node, _, _ in frontier}
+    fed: set[Node] = set()
     wanted: defaultdict[str, list[tuple[str, str, bool]]] = defaultdict(list)
     budget = MOST_CALLEES
     for _ in range(CALLEE_DEPTH):
@@ -136,6 +143,7 @@ def reached_sites(space: Workspace, targets: list[Target], own: list[Site]) -> I
         for caller, via, in_loop in callers:
             graph = space.graph_of(caller[0])
             for node, line in graph.callees(caller):
+                fed.update([node] if caller in fed or line in touched.get(caller, ()) else [])
                 repeats = in_loop or (caller, last(node[1])) in looped
                 if budget and (node not in seen or (repeats and not via)) and graph.index.kind(node) != "class":
                     budget -= 1
@@ -159,13 +167,14 @@ def reached_sites(space: Workspace, targets: list[Target], own: list[Site]) -> I
             source.read(source.functions().keys() - {name for callee in callees for name in prefixes(callee[0])})
         for name, via, in_loop in callees:
             for _, call in calls_of(source, [name]):
-                yield site_of(graph, (path, name), call, "reached")._replace(in_loop=in_loop, via=via)
+                site = site_of(graph, (path, name), call, "reached")
+                yield site._replace(in_loop=in_loop, via=via, is_context=(path, name) not in fed)
 
 
-def find_sites(space: Workspace, targets: list[Target]) -> list[Site]:
-    own = [site for target in targets for site in own_sites(space.graph_of(target.path), target)]
+def find_sites(space: Workspace, edits: list[Edit]) -> list[Site]:
+    own = [site for edit in edits for site in own_sites(space.graph_of(edit.target.path), edit)]
     own = list({(site.node, site.call.at, site.call.chain, site.state): site for site in own}.values())
-    reached = list(reached_sites(space, targets, own))
+    reached = list(reached_sites(space, edits, own))
     changed, repeated = {site.node for site in own}, {site.node for site in reached if site.in_loop}
     own = [site._replace(in_loop=site.call.in_loop or site.node in repeated) for site in own]
     return own + [site for site in reached if site.node not in changed]

@@ -4,16 +4,16 @@ import json
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 from typing import Any
 
-from phasegate.impact.languages import folders_above, in_test_folder
+from phasegate.impact.frameworks import js_runners
+from phasegate.impact.languages import folders_above
 from phasegate.impact.languages.config import without_comments
 from phasegate.impact.languages.facts import Outline
 
-EXTENSIONS = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".d.ts")
+EXTENSIONS = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".d.ts", ".vue")
 COMPILED = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
-TEST_NAME = re.compile(r"[.-](?:test|spec|cy)\.[cm]?[jt]sx?$")
-SETUP_NAME = re.compile(r"(?:^|/)(?:(?:jest|vitest)[.-]setup|setupTests)\.\w+$")
 
 
 def lenient_json(text: str) -> dict[str, Any]:
@@ -45,10 +45,11 @@ def expand(patterns: object, spec: str) -> Iterator[str]:
 class JavaScriptModules:
     def __init__(self, paths: Sequence[str], read: Callable[[str], str]) -> None:
         self.paths, self.read = set(paths), read
-        self.setups = [path for path in paths if SETUP_NAME.search(path)]
+        self.setups = [path for path in paths if js_runners.USUAL_SET_UP.search(path)]
         self.settings: dict[str, list[tuple[str, dict[str, Any]]]] = {}
         folders = sorted({folder for path in paths for folder in folders_above(path)})
         self.packages = {folder: found for folder in folders if (found := lenient_json(read(folder + "package.json")))}
+        self.runners = {f: js_runners.read_runner(f, self.packages.get(f, {}), read) for f in {"", *self.packages}}
         self.named = {str(package.get("name")): folder for folder, package in self.packages.items()}
 
     def find(self, importer: str, spec: str) -> tuple[str, ...]:
@@ -80,8 +81,15 @@ class JavaScriptModules:
         for name, folder in self.named.items():
             if spec == name or spec.startswith(name + "/"):
                 yield from self.in_package(folder, "." + spec[len(name) :])
-        if spec.startswith(("@/", "~/")):  # The usual alias of bundlers, whose settings are code.
-            yield from (f"{folder}src/{spec[2:]}" for folder in folders_above(importer))
+        for pattern, target in (alias for runner in self.runners_of(importer) for alias in runner.aliases):
+            if match := pattern.search(spec):
+                yield reduce(
+                    lambda text, group: text.replace(f"${group[0]}", group[1]), enumerate(match.groups(""), 1), target
+                )
+        if usual := re.match(r"[@~]/|\$(?=lib)", spec):  # The aliases that frameworks set by themselves.
+            yield from (
+                folder + inner + spec[usual.end() :] for folder in folders_above(importer) for inner in ("src/", "")
+            )
 
     def in_package(self, folder: str, subpath: str) -> Iterator[str]:
         if (package := self.packages.get(folder)) is None:
@@ -115,9 +123,13 @@ class JavaScriptModules:
             merged["baseUrl"] = posixpath.join(home, own["baseUrl"])
         return merged
 
-    def loaded_with(self, path: str) -> list[str]:
-        return self.setups if TEST_NAME.search(path) else []
+    def runners_of(self, path: str) -> list[js_runners.Runner]:
+        return [self.runners[folder] for folder in folders_above(path) if folder in self.runners]
+
+    def loaded_with(self, path: str, is_test: bool) -> list[str]:
+        runners = self.runners_of(path) if is_test else ()
+        named = [file for runner in runners for name in runner.set_up for file in self.file(name)]
+        return named + self.setups if is_test else []
 
     def is_test(self, path: str, outline: Outline) -> bool:
-        declares_tests = not {"describe", "it", "test", "suite"}.isdisjoint(outline.references)
-        return bool(TEST_NAME.search(path)) or (declares_tests and (in_test_folder(path) or path == "test.js"))
+        return js_runners.is_test(path, outline, self.runners_of(path))

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 from tree_sitter import Node
 
+from phasegate.impact.frameworks import express, nestjs, nextjs
 from phasegate.impact.languages import facts
 from phasegate.impact.languages.builder import called
 from phasegate.impact.languages.facts import BUILTIN, CALL, SELF, UNKNOWN, Dynamic, Import, join
 from phasegate.impact.languages.grammar import children, field, line, template, text_of, written
-from phasegate.impact.languages.javascript import wiring
+from phasegate.impact.languages.javascript import components
 from phasegate.impact.languages.javascript.syntax import (
     FUNCTION_VALUES,
     GRAMMAR,
@@ -202,7 +203,7 @@ class Walker(TreeWalker):
         outer = self.scope
         with self.inside(scope, is_function=True):
             self.owner = outer if kind == "method" else self.owner
-            wiring.decorated(self, marks[:-1], outer, scope)
+            nestjs.decorated(self, marks[:-1], outer, scope)
             for mark in marks[:-1]:
                 self.visit(mark, CALL)
             for parameter in parameters_of(node):
@@ -253,7 +254,7 @@ class Walker(TreeWalker):
         full = self.define(name, kind, marks, self.is_visible(name, node), [written(GRAMMAR, b) for b in bases])
         with self.inside(full):
             self.in_function = False
-            wiring.decorated(self, marks[:-1], full, full)
+            nestjs.decorated(self, marks[:-1], full, full)
             for part in bases:
                 self.visit(part, facts.BASE)
             for mark in marks[:-1]:
@@ -312,7 +313,8 @@ class Walker(TreeWalker):
             self.dynamics.append(Dynamic("eval", self.scope, line(node)))
         if name == "super":
             return self.use(facts.SUPER, "constructor", line(node), CALL) and self.visit(field(node, "arguments"))
-        inline = wiring.registered(self, node, name, arguments)
+        nestjs.registered(self, node, name, arguments)
+        inline = express.registered(self, node, name, arguments)
         if not inline:
             return self.call(node)
         chain = self.visit(callee, CALL)
@@ -335,6 +337,20 @@ class Walker(TreeWalker):
     on_type_alias_declaration = on_enum_declaration = on_class_declaration
     on_jsx_self_closing_element = on_jsx_opening_element
 
+    def as_component(self, markup: str) -> None:
+        """The whole file is its default export, which uses all that its markup names and its script does."""
+        if all(symbol.name != "default" for symbol in self.symbols):
+            self.symbols.insert(1, self.symbols[0]._replace(name="default", kind="variable", start=1, exported=True))
+        tops = [symbol.name for symbol in self.symbols[1:] if "." not in symbol.name and symbol.name != "default"]
+        known = {*tops, *(item.alias for item in self.imports)}
+        for name, references in self.references.items():
+            self.references[name] = [(found[0] or "default", *found[1:]) for found in references]
+        self.scope = "default"
+        for number, code in enumerate(markup.split("\n"), 1):
+            for word in re.findall(r"[A-Za-z_][\w-]*", code):
+                for name in known.intersection((word, word.title().replace("-", ""))):
+                    self.use("", name, number, CALL)
+
     def settle_exports(self) -> None:
         tops = {symbol.name for symbol in self.symbols if symbol.exported and "." not in symbol.name} | self.public
         self.symbols = [
@@ -352,5 +368,9 @@ def outline(path: str, text: str) -> facts.Outline:
     for match in MODULE_PATH.finditer(text) if walker.error_line or "import(" in text else ():
         if all(item.spec != match[1] for item in walker.imports):
             walker.imports.append(Import(match[1], "", "", text.count("\n", 0, match.start()) + 1, quoted=True))
+    if path.endswith(components.SUFFIXES):
+        walker.as_component(components.split(text)[1])
     walker.settle_exports()
-    return walker.finish()
+    found = walker.finish()
+    found.wires.extend(nextjs.wires(path, text, found))
+    return found

@@ -7,8 +7,9 @@ import tree_sitter_javascript
 import tree_sitter_typescript
 from tree_sitter import Language, Node, Parser
 
-from phasegate.impact.languages.facts import Detail, Parameter, Signature, Skip
+from phasegate.impact.languages.facts import Detail, Parameter, Signature, Skip, position
 from phasegate.impact.languages.grammar import Grammar, children, field, squeezed, text_of
+from phasegate.impact.languages.javascript import components
 from phasegate.impact.languages.tree_detail import read_detail
 
 FUNCTION_VALUES = ("arrow_function", "function_expression", "generator_function")
@@ -72,6 +73,8 @@ def parser(suffix: str) -> Parser:
 
 
 def parse(path: str, text: str) -> Node:
+    if path.endswith(components.SUFFIXES):
+        path, text = ".tsx" if re.search(r"lang=.[jt]sx", text) else ".ts", components.split(text)[0]
     # The grammar fails on `import('./x.js').T[]`; a name of the same length keeps every position.
     source = IMPORTED_ARRAY_TYPE.sub(lambda match: b"_" * (len(match[0]) - 1) + b".", text.encode(errors="replace"))
     return parser(path.rpartition(".")[2]).parse(source).root_node
@@ -83,4 +86,7 @@ def key_of(node: Node) -> str:
 
 
 def detail(path: str, text: str, skip: Skip) -> Detail:
-    return read_detail(GRAMMAR, parse(path, text), skip)
+    found = read_detail(GRAMMAR, parse(path, text), skip)
+    markup = components.split(text)[1] if path.endswith(components.SUFFIXES) else ""
+    found.tokens.extend((position(n, 0), word) for n, code in enumerate(markup.split("\n"), 1) for word in code.split())
+    return found

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from phasegate.impact.frameworks import django, flask_fastapi
 from phasegate.impact.languages import facts, in_test_folder
 from phasegate.impact.languages.builder import Builder, called
 from phasegate.impact.languages.facts import BUILTIN, CALL, SELF, TYPE, UNKNOWN, VALUE, Dynamic, Import, Symbol, join
@@ -166,6 +167,7 @@ class Walker(Builder):
         bases = tuple(written(base.value if isinstance(base, ast.Subscript) else base) for base in node.bases)
         saved = self.scope, self.guards, self.in_class
         name = self.define(node, node.name, "class", bases)
+        django.view_set(self, node, name, bases)
         for decorator in node.decorator_list:
             wiring.decorated(self, decorator, name)
         self.scope, self.guards, self.in_class = name, 0, True
@@ -182,7 +184,7 @@ class Walker(Builder):
         if callee == SELF:
             self.use(SELF, "__init__", node.lineno, CALL)
         name = node.func.attr if type(node.func) is ast.Attribute else callee
-        how = facts.INJECT if name in wiring.INJECTORS else VALUE
+        how = facts.INJECT if name in flask_fastapi.INJECTORS else VALUE
         chains = [self.visit(value, how) for value in node.args]
         for keyword in node.keywords:
             self.visit(keyword.value, how)

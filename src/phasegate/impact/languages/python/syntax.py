@@ -5,12 +5,11 @@ import re
 import warnings
 from functools import lru_cache
 
-from phasegate.impact.languages.facts import UNKNOWN, position
+from phasegate.impact.languages.facts import UNKNOWN, last, position
+from phasegate.impact.languages.python.newer import respelled
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 STATEMENT = re.compile(r"(?:@|(?:async +)?def |class |import |from \S+ import |[A-Za-z_]\w* *[:=])")
-TYPE_PARAMETERS = re.compile(r"^(\s*(?:(?:async +)?def|class|type) +\w+)\[(?:[^\[\]\n]|\[[^\[\]\n]*\])*\]", re.M)
-TYPE_STATEMENT = re.compile(r"^(\s*)type +(?=\w+ *=)", re.M)
 
 
 def attempt(text: str) -> list[ast.stmt] | None:
@@ -26,7 +25,7 @@ def parse(text: str) -> tuple[list[ast.stmt], list[tuple[int, str]]]:
     """The top-level statements, and the first line and text of each block that does not parse."""
     if (body := attempt(text)) is not None:
         return body, []
-    text = TYPE_STATEMENT.sub(r"\1", TYPE_PARAMETERS.sub(r"\1", text))  # Syntax newer than Python 3.11.
+    text = respelled(text)
     if (body := attempt(text)) is not None:
         return body, []
     lines = text.split("\n")
@@ -83,3 +82,21 @@ def argument(call: ast.Call, index: int | None, *keywords: str) -> ast.expr | No
 
 def elements(node: ast.AST | None) -> list[ast.expr]:
     return node.elts if isinstance(node, ast.List | ast.Tuple | ast.Set) else []
+
+
+def url_of(node: ast.AST | None) -> str | None:
+    """The text of a route's path, with `${name}` for each constant."""
+    if isinstance(node, ast.Name | ast.Attribute):
+        return f"${{{written(node)}}}"
+    if isinstance(node, ast.JoinedStr | ast.BinOp):
+        parts = node.values if isinstance(node, ast.JoinedStr) else (node.left, node.right)
+        return "".join(url_of(part) or "" for part in parts)
+    return url_of(node.value) if isinstance(node, ast.FormattedValue) else template(node)
+
+
+def unwrapped(node: ast.expr | None) -> tuple[str, list[str]]:
+    """The view behind `View.as_view()` and behind wrappers such as `login_required(view)`; and those wrappers."""
+    if isinstance(node, ast.Call) and last(written(node.func)) != "as_view" and node.args:
+        view, wrappers = unwrapped(node.args[0])
+        return view, [written(node.func).removesuffix("()"), *wrappers]
+    return written(node).removesuffix(".as_view()").removesuffix("()"), []

@@ -1,19 +1,18 @@
-"""The run-time wiring of Express and NestJS."""
+"""Express, and the routers that copy its style."""
 
 import re
-from collections.abc import Sequence
 
 from tree_sitter import Node
 
 from phasegate.impact.languages.builder import Builder
 from phasegate.impact.languages.facts import FILE, Wire, join, last, parent
-from phasegate.impact.languages.grammar import children, field, line, template, text_of, written
+from phasegate.impact.languages.grammar import children, field, line, template, text_of, url_of, written
 from phasegate.impact.languages.javascript.syntax import FUNCTION_VALUES, GRAMMAR
 
 VERBS = {"get", "post", "put", "patch", "delete", "head", "options", "all"}
-GUARDS = {"UseGuards", "UseInterceptors", "UsePipes", "UseFilters"}
 CLIENTS = re.compile(r"axios|client|http|request|agent|fetch|\bky\b|\bgot\b|cache|^\?", re.I)
 SERVERS = re.compile(r"(?:app|router|server|routes)(?:\(\))?$", re.I)
+URL_CONSTANT = re.compile(r"prefix|path|url|base", re.I)
 
 
 def method_name(verb: str) -> str:
@@ -44,23 +43,20 @@ def route_path(call: Node) -> tuple[str, str] | None:
 def registered(out: Builder, call: Node, chain: str, arguments: list[Node]) -> dict[int, str]:
     """Records what a call wires up. Returns a name for each function that it takes inline, by node id."""
     owner, verb = parent(chain), last(chain)
-    if not owner or not arguments:
+    if not owner or not arguments or (verb not in VERBS and verb != "use"):
         return {}
-    path = template(arguments[0])
+    is_constant = (
+        arguments[1:] and arguments[0].type != "call_expression" and URL_CONSTANT.search(text_of(arguments[0]))
+    )
+    path = url_of(GRAMMAR, arguments[0]) if is_constant else template(arguments[0])
     handlers = arguments if path is None else arguments[1:]
     handlers = [item for part in handlers for item in (children(part) if part.type == "array" else [part])]
-    if verb == "setGlobalPrefix":
-        out.wires.append(Wire("prefix", out.scope, line(call), "", "", path or ""))
-    elif verb.startswith("useGlobal") or chain == "consumer.apply":
-        out.wires += [Wire("middleware", out.scope, line(call), "", subject_of(out, part)) for part in arguments]
     if verb in VERBS and ".route()" in owner and (found := route_path(call)):
         owner, path = found
     elif verb in VERBS:
         is_server = SERVERS.search(owner) or (handlers and handlers[-1].type in FUNCTION_VALUES)
-        if not path or path[0] not in "/*" or not is_server or CLIENTS.search(owner):
+        if not path or path[0] not in "/*$" or not is_server or CLIENTS.search(owner):
             return {}
-    elif verb != "use":
-        return {}
     inline, owner = {}, re.sub(r"^this\b", "$self", owner)
     for part in handlers:
         is_last, subject = part == handlers[-1], subject_of(out, part)
@@ -76,20 +72,3 @@ def registered(out: Builder, call: Node, chain: str, arguments: list[Node]) -> d
             kind = "route" if is_last else "middleware"
             out.wires.append(Wire(kind, out.scope, line(call), owner, subject, path or "", method_name(verb)))
     return inline
-
-
-def decorated(out: Builder, decorators: Sequence[Node], owner: str, name: str) -> None:
-    for decorator in decorators:
-        mark = written(GRAMMAR, decorator).removesuffix("()")
-        arguments = children(field(children(decorator)[0], "arguments"))
-        options = [
-            field(pair, "value") for part in arguments for pair in children(part, "pair") if "path" in text_of(pair)
-        ]
-        path = next(filter(None, map(template, [*arguments[:1], *options])), "")
-        here, subject = f"{FILE}.{owner}", f"{FILE}.{name}"
-        if mark == "Controller":
-            out.wires.append(Wire("prefix", "", line(decorator), subject, "", path))
-        elif mark.lower() in VERBS and mark.istitle():
-            out.wires.append(Wire("route", "", line(decorator), here, subject, path, method_name(mark)))
-        elif mark in GUARDS:
-            out.wires += [Wire("middleware", "", line(decorator), subject, subject_of(out, part)) for part in arguments]

@@ -1,0 +1,112 @@
+"""Jest, Vitest, Mocha, AVA, Playwright and Node's own runner: which files are tests, and what is loaded with them.
+
+Their settings may be code, which is never run: only the strings written under each key are read.
+"""
+
+import json
+import posixpath
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from phasegate.impact.languages import config, in_test_folder
+from phasegate.impact.languages.facts import CALL, Outline
+
+CONFIGS = [
+    f"{name}.{suffix}"
+    for name in ("jest.config", "vitest.config", "vite.config", "playwright.config", "ava.config", ".mocharc")
+    for suffix in ("js", "cjs", "mjs", "ts", "mts", "json", "yml", "yaml")
+]
+SURE_GLOBS, OPEN_GLOBS = "testMatch|spec|specPattern", "include|files|testDir|roots"  # The second also hold helpers.
+SET_UP = "setupFiles(?:AfterEnv)?|global(?:Setup|Teardown)|testEnvironment|snapshotSerializers|require|file"
+STRING = r"""(?:"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')"""
+USUAL_NAME = re.compile(r"[._-](?:test|spec|cy)\.[cm]?[jt]sx?$")
+USUAL_PLACE = re.compile(r"(?:^|/)(?:(?:test|spec)/|test(?:-[^/]+)?\.\w+$)")
+USUAL_SET_UP = re.compile(r"(?:^|/)(?:(?:jest|vitest)[.-]setup|setupTests)\.\w+$")
+LIBRARIES = {"node:test", "tap", "tape", "ava", "uvu"}
+GLOB_PART = re.compile(r"\*\*/?|[?*+@]\([^()]*\)|\{[^{}]*\}|\[[^\]]+\]|.")
+
+
+class Runner(NamedTuple):
+    sure: list[re.Pattern[str]]
+    open: list[re.Pattern[str]]
+    set_up: list[str]  # Paths, with or without their extension.
+    aliases: list[tuple[re.Pattern[str], str]]
+
+
+def translated(glob: str) -> str:
+    def part(match: re.Match[str]) -> str:
+        text = match[0]
+        if text.endswith(")") and text[1:]:
+            return f"(?:{'|'.join(map(translated, text[2:-1].split('|')))}){text[0].strip('@')}"
+        if text[0] == "{" and text[1:]:
+            return f"(?:{'|'.join(map(translated, text[1:-1].split(',')))})"
+        plain = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+        return plain.get(text) or (text if text[1:] else re.escape(text))
+
+    return GLOB_PART.sub(part, glob)
+
+
+def unquoted(text: str) -> list[str]:
+    return [re.sub(r"\\(.)", r"\1", string[1:-1]) for string in re.findall(STRING, text)]
+
+
+def under(text: str, keys: str) -> list[str]:
+    values = re.findall(rf"""\b(?:{keys})["']?\s*:\s*(\[(?:{STRING}|[^\]"'])*\]|[\w.(]*{STRING})""", text)
+    return [string for value in values for string in unquoted(value)]
+
+
+def compiled(patterns: list[str]) -> list[re.Pattern[str]]:
+    found = []
+    for pattern in patterns:
+        with suppress(re.error):  # JavaScript's syntax has a few things that Python's lacks.
+            found.append(re.compile(pattern))
+    return found
+
+
+def read_runner(folder: str, package: dict[str, Any], read: Callable[[str], str]) -> Runner:
+    texts = {name: text for name in CONFIGS if (text := read(folder + name))}
+    for name in [name for name in texts if name.endswith(("yml", "yaml"))]:
+        with suppress(ValueError):
+            texts[name] = json.dumps(config.load(name, texts[name]))
+    text = "\n".join([*texts.values(), json.dumps([package.get(key) for key in ("jest", "mocha", "ava")])])
+    root = posixpath.join(folder, next(iter(under(text, "rootDir")), ""))
+
+    def placed(path: str) -> str:
+        return posixpath.normpath(posixpath.join(root, path.removeprefix("<rootDir>").lstrip("/")))
+
+    def globs(found: list[str]) -> list[str]:
+        return [rf"^{translated(placed(glob))}(?:$|/)" for glob in found if not glob.startswith("!")]
+
+    scripts = package.get("scripts")
+    commands = [str(line) for name, line in scripts.items() if "test" in name] if isinstance(scripts, dict) else []
+    words = [word for line in commands for word in re.findall(r"[^\s\"'=]+", line) if "/" in word or "*" in word]
+    preloaded = re.findall(r"(?:--require|--import|--file|-r)[ =](\S+)", " ".join(commands))
+    regexes = under(text, "testRegex") + re.findall(r"test(?:Regex|Match)\s*:\s*/(.+?)/[,\s]", text)
+    aliases = []
+    for key, table in re.findall(rf"""(moduleNameMapper|alias)["']?\s*:\s*\{{((?:{STRING}|[^{{}}"'])*)\}}""", text):
+        for name, value in re.findall(
+            rf"({STRING}|[\w$]+)\s*:\s*((?:{STRING}|\([^:]*?\)(?=[,\s]*(?:\n|$))|[^,\n])+)", table
+        ):
+            source, targets = "".join(unquoted(name)) or name, unquoted(value)
+            pattern, rest = (rf"^{re.escape(source)}(/.*|)$", "$1") if key == "alias" else (source, "")
+            aliases += [(found, placed(targets[-1]) + rest) for found in compiled([pattern]) if targets]
+    return Runner(
+        compiled(globs(under(text, SURE_GLOBS)) + regexes),
+        compiled(globs(under(text, OPEN_GLOBS) + words)),
+        [*map(placed, under(text, SET_UP) + preloaded), *(folder + name for name in texts)],
+        aliases,
+    )
+
+
+def is_test(path: str, outline: Outline, runners: list[Runner]) -> bool:
+    if USUAL_NAME.search(path) or any(
+        p.search(path) or p.search(f"/{path}") for runner in runners for p in runner.sure
+    ):
+        return not path.endswith(".d.ts") and "__mocks__/" not in path
+    calls = (found for name in ("describe", "it", "test", "suite") for found in outline.references.get(name, ()))
+    declares_tests = any(not found[1] and (found[3] == CALL or not found[0]) for found in calls)
+    declares_tests |= any(item.spec in LIBRARIES for item in outline.imports)
+    is_placed = in_test_folder(path) or USUAL_PLACE.search(path)
+    return declares_tests and bool(is_placed or any(p.search(path) for runner in runners for p in runner.open))

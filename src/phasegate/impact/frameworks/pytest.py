@@ -1,0 +1,107 @@
+"""Which Python files are tests, by pytest's settings, or else as pytest, unittest and Django find them by default."""
+
+import configparser
+import posixpath
+import re
+import tomllib
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+from phasegate.impact.languages import folders_above, in_test_folder
+from phasegate.impact.languages.facts import Outline, last
+
+SECTIONS = {
+    "pytest.toml": ("pytest",),
+    "pytest.ini": ("pytest",),
+    ".pytest.ini": ("pytest",),
+    "pyproject.toml": ("tool", "pytest"),
+    "tox.ini": ("pytest",),
+    "setup.cfg": ("tool:pytest",),
+}
+USUAL_NAMES = ("test_*.py", "*_test.py")
+LIBRARIES = ("pytest", "unittest", "django.test", "rest_framework.test")
+
+
+class Settings(NamedTuple):
+    files: tuple[str, ...] = ()
+    functions: tuple[str, ...] = ("test",)
+    folders: tuple[str, ...] = ()  # Empty for any.
+    plugins: tuple[str, ...] = ()
+
+
+def section(name: str, text: str) -> dict[str, Any]:
+    """Empty if the file has no such section, or does not parse: then pytest would not start either."""
+    try:
+        if name.endswith(".toml"):
+            table = tomllib.loads(text)
+            for key in SECTIONS[name]:
+                table = table.get(key, {})
+            return dict(table.get("ini_options", table))
+        parser = configparser.ConfigParser(interpolation=None, strict=False)
+        parser.read_string(text)
+        return dict(parser[SECTIONS[name][0]])
+    except (ValueError, KeyError, AttributeError, configparser.Error):
+        return {}
+
+
+def plugins_in(text: str) -> list[str]:
+    sections = re.findall(r"pytest11\"?(?:\]| *=)\s*\n((?:[^\[\n].*\n)+)", text)
+    options = re.findall(r"""(?:DJANGO_SETTINGS_MODULE\W+|--ds[= ]|[\s"']-p[\s"',]+)([\w.]+)""", text)
+    return re.findall(r"= *\"?([\w.]+)", "\n".join(sections)) + options
+
+
+class Pytest:
+    def __init__(self, paths: set[str], read: Callable[[str], str]) -> None:
+        self.paths, self.read = paths, read
+        self.known: dict[str, Settings] = {}
+
+    def settings(self, folder: str) -> Settings:
+        """Those of the nearest project at or above a folder."""
+        if folder not in self.known:
+            outer = self.settings(folders_above(folder[:-1])[0]) if folder else Settings()
+            texts = {name: text for name in SECTIONS if (text := self.read(folder + name))}
+            self.known[folder] = self.parsed(folder, texts, outer) if texts else outer
+        return self.known[folder]
+
+    def parsed(self, folder: str, texts: dict[str, str], outer: Settings) -> Settings:
+        own = next(filter(None, (section(name, text) for name, text in texts.items() if "pytest" in name + text)), {})
+
+        def listed(key: str) -> tuple[str, ...]:
+            value = own.get(key, "")
+            return tuple(map(str, value) if isinstance(value, list) else str(value).split())
+
+        folders = tuple(posixpath.normpath(folder + name) for name in listed("testpaths"))
+        is_used = "." not in folders and any(is_under(path, folders) for path in self.paths)
+        return Settings(
+            listed("python_files") or outer.files,
+            listed("python_functions") or outer.functions,
+            folders if is_used else (),
+            (*outer.plugins, *plugins_in("\n".join(texts.values()))),
+        )
+
+    def is_test(self, path: str, outline: Outline) -> bool:
+        folder, slash, name = path.rpartition("/")
+        settings = self.settings(folder + slash)
+        is_usual = any(fnmatchcase(name, pattern) for pattern in USUAL_NAMES)
+        is_listed = any(
+            fnmatchcase(f"/{path}" if "/" in p else name, f"*/{p}" if "/" in p else p) for p in settings.files
+        )
+        if not (is_listed if settings.files else is_usual or name.startswith("test")) or name == "conftest.py":
+            return False
+        if settings.folders and not is_under(path, settings.folders):
+            return False
+        names = [last(symbol.name) for symbol in outline.symbols if symbol.kind != "variable"]
+        has_tests = any(n.startswith(("Test", *(p.strip("*") for p in settings.functions))) for n in names)
+        has_tests |= any(fnmatchcase(n, p) for p in settings.functions if "*" in p for n in names)
+        if is_usual:
+            return (
+                has_tests or in_test_folder(path) or bool(outline.error_line) or any(s.bases for s in outline.symbols)
+            )
+        return has_tests and (
+            is_listed or in_test_folder(path) or any(i.spec.startswith(LIBRARIES) for i in outline.imports)
+        )
+
+
+def is_under(path: str, folders: tuple[str, ...]) -> bool:
+    return any(fnmatchcase(path, folder) or fnmatchcase(path, f"{folder}/*") for folder in folders)

@@ -1,0 +1,109 @@
+"""Finds the guards in the statements of one version of a symbol, and compares two conditions."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from phasegate.impact.change.statements import STRING, Statement, block_of
+from phasegate.impact.hazards import signs
+from phasegate.impact.languages.facts import last
+from phasegate.impact.text import words
+
+CHAIN = re.compile(r"[A-Za-z_][\w.]*")
+PROSE = re.compile(STRING)
+HEAD = re.compile(r"(?:else )?(?:if|elif|assert|except|catch)\b ?")
+FUNCTION_HEAD = re.compile(r"(?:async )?def \w+")
+INLINE_BLOCK = re.compile(r"(?<=[:)])(?=(?:return|raise|throw|abort|redirect|pass|notFound)\b)")
+OR, AND = re.compile(r"\|\||\bor\b"), re.compile(r"&&|\band\b")
+TABLES = {"actions": signs.ACTIONS, "predicates": signs.PREDICATES, "middleware": signs.MIDDLEWARE}
+
+
+class Guard(NamedTuple):
+    kind: str
+    text: str  # A name, or a condition.
+    form: str  # name, filter (of a query), refuses (when the condition holds), grants, or wraps (a block).
+    line: int
+    block: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.kind, self.text, self.form
+
+    def stands_in_for(self, other: "Guard") -> bool:
+        is_toothless = self.form == "wraps" and other.form == "refuses" and self.text == other.text
+        return not is_toothless and (self.kind == other.kind or self.kind in signs.STAND_INS.get(other.kind, ()))
+
+
+@cache
+def compiled(table: str) -> Mapping[str, re.Pattern[str]]:
+    return {kind: re.compile(rf"\b(?:{pattern})\b") for kind, pattern in TABLES[table].items()}
+
+
+@lru_cache(maxsize=2**14)
+def kind_of(name: str, *tables: str) -> str:
+    text = " ".join(words(name))
+    return next((kind for table in tables for kind, pattern in compiled(table).items() if pattern.search(text)), "")
+
+
+def named(text: str, *tables: str) -> list[tuple[str, str]]:
+    """The kind and name of each guard in a text. A role in a string makes a permission check one for admins."""
+    code = text if text.startswith("@") else PROSE.sub(lambda match: "" if " " in match[0] else match[0], text)
+    found = [(kind, name) for name in CHAIN.findall(code) if (kind := kind_of(name, *tables))]
+    if any(kind == signs.PERMISSION for kind, _ in found) or "role" in code.lower():
+        found += [(signs.ADMIN, role) for role in re.findall(r"(?i)[\"'._]((?:super)?admin)\b", code) if tables[1:]]
+    return found
+
+
+def of_check(statement: Statement, block: list[Statement]) -> Iterator[Guard]:
+    condition, *inline = INLINE_BLOCK.split(HEAD.sub("", statement.text, count=1), maxsplit=1)
+    condition, body = condition.removesuffix(":"), inline or [item.text for item in block]
+    answer = " ".join(inline or (item.text for item in block if item.depth == block[0].depth))
+    form = "grants" if signs.GRANTS.search(answer) or statement.text.startswith("assert") else "wraps"
+    form = "refuses" if form == "wraps" and signs.EXITS.search(answer) else form
+    kinds = [kind for kind, _ in named(condition, "actions", "predicates")]
+    if signs.COMPARES.search(condition) and signs.OWNERS.search(condition) and form == "refuses":
+        kinds.append(signs.OWNER)
+    if not kinds:
+        kinds = [kind for kind, refusal in signs.REFUSALS.items() if refusal.search(answer)][:1]
+        form = "refuses"
+    yield from (Guard(kind, condition, form, statement.line, tuple(body)) for kind in dict.fromkeys(kinds))
+
+
+def guards_in(name: str, code: list[Statement]) -> Iterator[Guard]:
+    """`name` is that of the symbol: what `is_owner` returns is a guard."""
+    own_kind = kind_of(last(name), "actions", "predicates")
+    for index, statement in enumerate(code):
+        text, line = statement.text, statement.line
+        if HEAD.match(text):
+            yield from of_check(statement, block_of(code, index))
+        elif own_kind and text.startswith("return") and not re.fullmatch(r"return ?(?i:false|true|nil|none|)", text):
+            yield Guard(own_kind, text.removeprefix("return").strip(), "grants", line)
+        elif FUNCTION_HEAD.match(text):
+            injected = " ".join(re.findall(r"(?:Depends\(|Security\(|:)([\w.]+)", text))
+            yield from (Guard(*found, "name", line) for found in named(injected, "actions", "predicates"))
+        elif not text.startswith(("import", "from ")) and "require(" not in text:
+            tables = ("actions", "predicates") if signs.DECLARES_GUARDS.search(text) else ("actions",)
+            yield from (Guard(*found, "name", line) for found in named(text, *tables) if found[1] != last(name))
+        if signs.QUERY.search(text) and not HEAD.match(text):
+            yield from (Guard(signs.OWNER, found[0], "filter", line) for found in signs.OWNER_FILTER.finditer(text))
+
+
+def terms(condition: str) -> set[str]:
+    return {re.sub(r"[()\s]", "", term) for part in OR.split(condition) for term in AND.split(part)}
+
+
+def direction(old: Guard, new: Guard) -> str:
+    """Whether the new condition is `weaker` than the old one, `stronger`, or `rewritten` so that one cannot tell."""
+    before, after = terms(old.text), terms(new.text)
+    if old.form in ("name", "filter") or new.form in ("name", "filter") or (before == after and old.form != new.form):
+        return "stronger" if old.form != "name" or new.form != "name" or old.kind != new.kind else "rewritten"
+    if new.text.strip("()").lower() == ("false" if new.form == "refuses" else "true"):
+        return "weaker"
+    ors, ands = (len(joint.findall(new.text)) - len(joint.findall(old.text)) for joint in (OR, AND))
+    if old.form != new.form or not (before <= after or after <= before) or ors * ands > 0:
+        return "rewritten"
+    holds_more_often = ors > 0 or ands < 0
+    if not (ors or ands):
+        return "stronger"
+    return "stronger" if holds_more_often == (old.form == "refuses") else "weaker"

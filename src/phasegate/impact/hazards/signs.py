@@ -1,0 +1,123 @@
+"""What guards look like, as data. To teach the analysis a framework's guard or switch, add it here."""
+
+import re
+
+ADMIN, PERMISSION, OWNER, LOGIN = "admin check", "permission check", "ownership check", "authentication"
+CSRF, SIGNATURE, ALLOW_LIST = "CSRF protection", "check of a signature or secret", "allow-list"
+# Each kind of guard, with the others that can take its place.
+STAND_INS = {LOGIN: (PERMISSION, ADMIN, OWNER, SIGNATURE), PERMISSION: (ADMIN, OWNER), OWNER: (PERMISSION, ADMIN)}
+CONCERNS = {LOGIN: "authn", SIGNATURE: "authn", CSRF: "csrf", ALLOW_LIST: "injection"}  # The others are authz.
+
+DEMAND = "(?:requires?|ensure|check|verify|validate|assert|enforce|must(?: be)?)"
+BOSS = "(?:admin|staff|super ?user|moderator)"
+# These two are matched against the words of a name: `jwt.verifyToken` is "jwt verify token". The first match counts.
+ACTIONS = {  # They guard wherever they stand.
+    ADMIN: rf"{DEMAND} {BOSS}|{BOSS} (?:member )?(?:required|only)|admin view$|get current \w* ?{BOSS}",
+    OWNER: rf"{DEMAND} (?:\w+ )?owner(?:ship)?|owner (?:required|only)",
+    PERMISSION: rf"{DEMAND} (?:\w+ )?(?:permissions?|perms?|roles?|access(?! token)|scopes?|member(?:ship)?)"
+    r"|(?:permissions?|roles?) required|authori[sz]e$|user passes test",
+    CSRF: rf"csrf (?:protect\w*|(?:view )?middleware)|csurf|{DEMAND} (?:csrf|xsrf)|cross origin protection",
+    SIGNATURE: rf"{DEMAND} (?:\w+ )?(?:signature|hmac|webhook|certificate|password|otp|totp)|jwt verify|compare digest"
+    r"|timing safe equal|constant time compare|hmac equal|construct event|parse (?:claims jws|signed claims)"
+    r"|compare hash and password|bcrypt (?:compare|checkpw)|(?:password )?encoder matches"
+    r"|hash password|get password hash|make password|password encoder encode|bcrypt hash|generate from password",
+    LOGIN: rf"(?:login|auth|jwt|token) required|{DEMAND} (?:auth\w*|log(?:in|ged in)|signed in|jwt|api key|credentials)"
+    r"|(?:requires?|verify) (?:user|session|(?:\w+ )?token)$|with auth$|authenticate$|auth(?:entication)? middleware",
+    ALLOW_LIST: r"saniti[sz]e(?: html)?$|bleach clean|url has allowed host and scheme|safe join",
+}
+PREDICATES = {  # They guard in a condition, a decorator or a list of guards, and elsewhere are only values.
+    ADMIN: rf"(?:is|only) {BOSS}|{BOSS} (?:guard|middleware|auth)|current {BOSS}",
+    OWNER: r"is (?:\w+ )?(?:owner|author)|owns|belongs to",
+    PERMISSION: r"has (?:any |object )?(?:role|authority|perms?|permissions?|access|scope)|is member|authori[sz]ed"
+    r"|secured|roles(?: allowed| guard)?$|deny all|model permissions|permitted|test func"
+    r"|can (?:read|write|edit|view|update|delete|access|manage|modify|create|activate)",
+    CSRF: r"csrf|xsrf",
+    SIGNATURE: r"(?:bad|(?:in)?valid) (?:signature|password)|signature (?:is )?valid|(?:is|signature) verified",
+    LOGIN: r"authenticated|email verified|\w+ authentication$|(?:logged|signed) in|auth guard"
+    r"|current (?:active )?user$|(?:basic|jwt|token) auth$"
+    r"|valid (?:token|session)|token valid|(?:invalid token|jwt) (?:error|exception)",
+    ALLOW_LIST: r"(?<!not )allowed|(?:allow|white|block|black|deny) ?list\w*|trusted|is safe \w+|is blocked|private ip",
+}
+MIDDLEWARE = {
+    LOGIN: r"auth|authn|authentication|protect(?:ed)?|jwt|passport",
+    ADMIN: BOSS,
+    PERMISSION: "rbac|acl|authz",
+}
+
+DECLARES_GUARDS = re.compile(
+    r"^@|^class |(?:permission|authentication)_classes|(?:Depends|Security)\(|Matchers?\(|anyRequest\(|\.use\("
+    r"|^MIDDLEWARE|^decorators=",
+    re.I,
+)
+# What a framework calls by itself, so that to delete it takes a guard away although no caller changes.
+HOOKS = re.compile(
+    r"\.(?:\w*permission\w*|get_queryset|get_object|dispatch|test_func|decorators)$|(?i:filterChain|\.configure)$"
+)
+DECISION = re.compile(
+    r"^(?:else )?(?:if|elif)\b|\.(?:sign|verify|encrypt|decrypt|hash|(?:en|de)code|parser?)\w*\(", re.I
+)
+EXITS = re.compile(r"\b(?:return|raise|throw|abort\w*|Abort\w*|panic|redirect|notFound|sendError)\b|http\.Error")
+GRANTS = re.compile(r"\breturn (?:true|True|next\()")
+REFUSALS = {
+    LOGIN: re.compile(r"(?<![\w.])401\b|unauthori[sz]ed|NotAuthenticated|redirect\w*\(.*(?:login|sign-?in)", re.I),
+    PERMISSION: re.compile(
+        r"(?<![\w.])403\b|forbidden|(?:Permission|Access)Denied|PermissionError|No\w?Authoriz", re.I
+    ),
+}
+COMPARES = re.compile(r"[!=]==?(?!=|nil|null|None|undefined|0|\"\")|\.equals\(| is not (?!None)")
+OWNERS = re.compile(r"owner|author(?!i[sz])|creat(?:or|ed_?by)|tenant|user.*[=(].*user", re.I)
+QUERY = re.compile(r"\b(?:filter(?:_by)?|where|get_object_or_404|objects|find\w*|delete\w*|select)\b", re.I)
+OWNER_FILTER = re.compile(
+    r"""(?:owner|user|author|tenant|account|created_?by)\w*"?(?:\s*={1,2}\s*|:)(?:[\w.?]*(?:user|session|owner)|[?$%:#])"""
+    r"|(?-i:(?:By|And)(?:Owner|User|Author|Tenant)(?:Id)?(?:And|\())",
+    re.I,
+)
+
+# Switches, in code and in configuration files, where they are written `key=value`.
+OFF, ON = r"""["\]]*[=:(]"?(?:false|0|off|no)\b""", r"""["\]]*[=:(]"?(?:true|1|on|yes)\b"""
+ANYONE = r"""["\]]*[=:(][^=:()]{0,200}?(?:"\*"|\(\s*"\*")|=\*$"""
+COOKIE_OR_TLS = r"(?:cookie[_.](?:secure|http-?only)|\bhttpOnly|\bsecure|ssl_redirect)"
+SAFE = re.compile(COOKIE_OR_TLS + ON, re.I)  # To delete one of these turns it off.
+UNSAFE = {
+    "the check of a certificate is turned off": (
+        rf"(?:\bverify|ssl[_.-]?verify|verify[_.-](?:ssl|certs?|tls)|check_hostname|reject_?Unauthorized|strictSSL){OFF}",
+        rf"(?:insecure|tls|ssl)[_.-]?skip[_.-]?verify{ON}",
+        r"CERT_NONE|_create_unverified_context|NoopHostnameVerifier|TrustAll\w+|InsecureTrustManager",
+    ),
+    "the check of a signature is turned off": (
+        rf"verify_(?:signature|exp|aud|iss){OFF}|ignoreExpiration{ON}|algorithms[=:]\[[^\]]*\"none\"",
+        r"ParseUnverified|get_unverified_claims|parseClaimsJwt|parseUnsecuredClaims|SigningMethodNone",
+    ),
+    "CSRF protection is turned off": (
+        rf"csrf[\w.-]*(?:enabled|protection|check_default){OFF}|csrf\(\)\.disable|csrf\([^()]*(?:::|\.)disable",
+    ),
+    "authentication is turned off": (
+        rf"(?:(?:auth\w*|security)[_.-]?(?:enabled|required)|(?:require|enable)[_.-]?auth\w*){OFF}",
+        rf"(?:(?:skip|disable|bypass)[_.-]?auth(?:entication)?|(?:login|auth)_disabled){ON}",
+    ),
+    "an allow-list lets everyone in": (
+        rf"(?:allowed[_.-]?(?:hosts|ips)|origins?|origin[_-]?patterns|exposure\.include)(?:{ANYONE})",
+        rf"""Allow-Origin"(?:[,:]|\]=)"\*"|(?:allow_?all_?origins|origin_allow_all|\borigin){ON}""",
+    ),
+    "a production setting is turned off": (
+        rf"(?:{COOKIE_OR_TLS}|hsts_seconds|autoescape|(?:ssl|tls)[_.]enabled){OFF}|h2\.console\.enabled{ON}",
+    ),
+    "debugging is turned on": (
+        rf"""(?:^(?:\w+[_.]|app\.config\[")?|(?:\.run|FastAPI)\([^()]*)debug{ON}""",
+        r"""^DEBUG=[\w.]+\("\w+",(?:default=)?"?(?:true|1)\b""",
+    ),
+}
+# In new code these only describe it, as for a webhook. In old code they take a guard away.
+EXEMPTIONS = {
+    "CSRF protection is lifted": (r"csrf[_.]exempt|ignoring(?:Ant|Request)Matchers",),
+    "it is opened to everyone": (
+        r"\bAllowAny\b|login_not_required|@Public\(|@PermitAll|permission_classes[=(][\[(][\])]|anyRequest\(\)\.permitAll",
+    ),
+}
+OPEN_PATHS = re.compile(
+    r"Matchers?\(([^()]*)\)\.permitAll|^[\w ]*(?:public|exempt|open)_?(?:paths|routes|urls)\W(.*)", re.I
+)
+NOT_IN_PRODUCTION = re.compile(
+    r"(?:^|[/._-])(?:dev|development|local|test|testing|ci|example|sample|github|devcontainer|compose)(?:[/._-]|$)",
+    re.I,
+)

@@ -1,0 +1,95 @@
+"""Settings that turn a protection off, in code or in a configuration file. One that only moves does not count."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
+
+from phasegate.impact.change.edits import Edit
+from phasegate.impact.change.targets import Target
+from phasegate.impact.findings import GUARD_WEAKENED, Hazard, cite
+from phasegate.impact.graph.index import Node
+from phasegate.impact.hazards import signs
+from phasegate.impact.hazards.weakening import OLD_LINE, guard_hazard, shown
+from phasegate.impact.languages import config, is_translation, kind_of, language_of
+from phasegate.impact.languages.facts import parent
+from phasegate.impact.workspace import Workspace
+
+
+class Setting(NamedTuple):
+    node: Node
+    line: int  # 0 in a configuration file, where it is looked up only if needed.
+    text: str
+    is_new_code: bool = False
+
+
+@cache
+def patterns(for_new_code: bool) -> dict[str, re.Pattern[str]]:
+    table = signs.UNSAFE if for_new_code else signs.UNSAFE | signs.EXEMPTIONS
+    return {effect: re.compile("|".join(options), re.I) for effect, options in table.items()}
+
+
+def unsafe(setting: Setting) -> Iterator[tuple[str, str]]:
+    for effect, pattern in patterns(setting.is_new_code).items():
+        yield from ((effect, match[0].replace('"', "")) for match in pattern.finditer(setting.text))
+    for match in () if setting.is_new_code else signs.OPEN_PATHS.finditer(setting.text):
+        yield from (("a path is opened to everyone", path) for path in re.findall(r'"(/[^"]*)"', match[1] or match[2]))
+
+
+def of_code(edit: Edit) -> tuple[list[Setting], list[Setting]]:
+    target, old = edit.target, edit.target.old
+    is_field = target.symbol and target.symbol.kind == "variable" and old and parent(target.name) in old.file.symbols
+    is_new = target.role == "added" and not (is_field and parent(target.name))
+    before, after = ({item.text for item in side} for side in (edit.before, edit.after))
+    return (
+        [Setting(target.node, item.line, item.text) for item in edit.before if item.text not in after],
+        [Setting(target.node, item.line, item.text, is_new) for item in edit.after if item.text not in before],
+    )
+
+
+def of_config(space: Workspace, target: Target) -> tuple[list[Setting], list[Setting]]:
+    assert target.file
+    with suppress(ValueError):  # The configuration surface says that it does not parse.
+        texts = space.change.before.text(target.file.old), space.change.after.text(target.file.new)
+        old, new = (
+            dict.fromkeys(
+                f"{key}={item.value}".replace("'", '"') for key, item in config.settings(target.path, text).items()
+            )
+            for text in texts
+        )
+        return [Setting(target.node, 0, t) for t in old if t not in new], [
+            Setting(target.node, 0, t) for t in new if t not in old
+        ]
+    return [], []
+
+
+def hazard_of(space: Workspace, setting: Setting, what: str, is_gone: bool = False) -> Hazard:
+    path, note = setting.node[0], OLD_LINE if is_gone else ""
+    kind = signs.CSRF if "CSRF" in what else signs.LOGIN if "check of" in what or "authentication" in what else ""
+    if language_of(path):
+        return guard_hazard(space, setting.node, setting.line, what, kind, note)
+    text = (space.change.before if is_gone else space.change.after).text(path)
+    evidence = cite(path, config.line_of_key(text, setting.text.partition("=")[0]), what + note)
+    return Hazard(GUARD_WEAKENED, False, what, (evidence,), signs.CONCERNS.get(kind, "authz"))
+
+
+def thrown_switches(space: Workspace, edits: list[Edit], files: list[Target]) -> Iterator[Hazard]:
+    configs = [t for t in files if kind_of(t.path) == "config" and t.kind == "config" and not is_translation(t.path)]
+    sides = [(edit.target, *of_code(edit)) for edit in edits] + [(t, *of_config(space, t)) for t in configs]
+    sides = [s for s in sides if s[0].role != "suspected" and not signs.NOT_IN_PRODUCTION.search(s[0].path)]
+    were_unsafe = Counter(found for _, old, _ in sides for setting in old for found in unsafe(setting))
+    said = "\n".join(setting.text for _, _, new in sides for setting in new).lower()
+    for target, old, new in sides:
+        for setting in new:
+            for effect, sign in unsafe(setting):
+                were_unsafe[effect, sign] -= 1
+                if were_unsafe[effect, sign] < 0:
+                    yield hazard_of(space, setting, f"{effect} in {target.path}: `{shown(sign)}`")
+        is_setting = target.role == "modified" or (target.name.isupper() and target.role == "deleted")
+        for setting in old if is_setting else ():
+            for match in signs.SAFE.finditer(setting.text):
+                if re.split(r"[\"\]=:(]", match[0])[0].lower() not in said:
+                    what = f"a production setting is removed from {target.path}: `{shown(match[0])}`"
+                    yield hazard_of(space, setting, what, is_gone=True)

@@ -1,0 +1,174 @@
+"""Guards that a change removes or weakens. One that moves to a helper, a caller or the router is not lost."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from phasegate.impact.change.edits import NAME, Edit
+from phasegate.impact.change.statements import statements
+from phasegate.impact.findings import GUARD_WEAKENED, Hazard, Impact, Unknown, cite
+from phasegate.impact.graph.index import Node
+from phasegate.impact.graph.uses import Graph
+from phasegate.impact.hazards import signs
+from phasegate.impact.hazards.guards import Guard, direction, guards_in, kind_of
+from phasegate.impact.languages.facts import CALLABLE, last, parent
+from phasegate.impact.surfaces.endpoints import Rewiring, reaching
+from phasegate.impact.surfaces.security import PAGES, concern, topics
+from phasegate.impact.workspace import Workspace
+
+OLD_LINE = " (line of the old version)"
+MOST_HELPERS = 20
+
+
+def guard_hazard(space: Workspace, node: Node, line: int, what: str, kind: str, note: str = "") -> Hazard:
+    endpoint = reaching(space, node)
+    evidence = [cite(node[0], line, what + note)]
+    evidence += [cite(endpoint.path, endpoint.line, f"{endpoint.label} reaches it")] if endpoint else []
+    summary = f"{what}, and {endpoint.label} reaches it" if endpoint else what
+    return Hazard(GUARD_WEAKENED, bool(endpoint), summary, tuple(evidence), signs.CONCERNS.get(kind, "authz"))
+
+
+def difference(these: list[Guard], those: list[Guard]) -> list[Guard]:
+    left = Counter(guard.key for guard in those)
+    found = []
+    for guard in these:
+        left[guard.key] -= 1
+        found += [guard] if left[guard.key] < 0 else []
+    return found
+
+
+def in_helpers(graph: Graph, edit: Edit) -> list[Guard]:
+    """The guards in what a symbol names now and did not before, and in what that calls."""
+    known = {name for item in edit.before for name in NAME.findall(item.text)}
+    references = ((node[0], *found) for node in edit.target.nodes for found in graph.references_in(node))
+    values = (graph.referent(*reference) for reference in references if reference[1] not in known)
+    helpers = list(dict.fromkeys(value.node for value in values if value and value.kind == "symbol"))[:MOST_HELPERS]
+    helpers += [callee for helper in helpers for callee, _ in graph.callees(helper)][:MOST_HELPERS]
+    found: list[Guard] = []
+    for node in helpers:
+        lines = list(enumerate(graph.index.source(node).split("\n")))
+        found += guards_in(node[1], statements(lines, graph.index.name == "python"))
+    return found
+
+
+class Comparison:
+    def __init__(self, space: Workspace, edits: list[Edit], rewiring: Rewiring) -> None:
+        self.space, self.rewiring = space, rewiring
+        self.concerns: list[Impact] = []
+        self.lost: list[tuple[Edit, list[Guard]]] = []
+        self.gained: defaultdict[Node, list[Guard]] = defaultdict(list)
+        for edit in edits:
+            target = edit.target
+            if target.role != "suspected":
+                before, after = (list(guards_in(target.name, side)) for side in (edit.before, edit.after))
+                self.gained[target.node] += difference(after, before)
+                if target.role == "added" and target.symbol and target.symbol.kind == "variable":
+                    self.gained[target.path, parent(target.name)] += after
+                if target.role == "modified" or (target.role == "deleted" and self.is_hook(edit)):
+                    self.lost.append((edit, [g for g in difference(before, after) if self.matters(edit, g)]))
+
+    def is_hook(self, edit: Edit) -> bool:
+        return bool(signs.HOOKS.search(edit.target.name)) and bool(edit.gone)
+
+    def matters(self, edit: Edit, guard: Guard) -> bool:
+        """Not where the guarded code goes too, and not on a route, whose middleware is compared as such."""
+        target = edit.target
+        if guard.form == "wraps":
+            is_page = target.path.endswith(PAGES)
+            return not is_page and bool(guard.block) and {item.text for item in edit.after}.issuperset(guard.block)
+        if guard.form == "filter" and target.role == "modified":
+            old, new = (sum(bool(signs.QUERY.search(item.text)) for item in side) for side in (edit.before, edit.after))
+            return new >= old
+        wires = target.old.file.outline.wires if target.old else []
+        statement = next(item for item in edit.before if item.line == guard.line)
+        return not any(
+            wire.kind == "route" and wire.scope == target.name and statement.line <= wire.line <= statement.end
+            for wire in wires
+        )
+
+    def elsewhere(self, edit: Edit) -> Iterator[Guard]:
+        """The guards that now stand before a symbol, or below it."""
+        node, graph = edit.target.node, self.space.graph_of(edit.target.path)
+        near = [(node[0], parent(node[1])), *(callee for callee, _ in graph.callees(node))]
+        near += [use.node for use in graph.users(node) if use.basis != "guess"]
+        for other in near:
+            yield from self.gained.get(other, ()) if other != node else ()
+        yield from in_helpers(graph, edit) if edit.after else ()
+        endpoint = reaching(self.space, node)
+        for name in self.rewiring.gained_by(endpoint) if endpoint else ():
+            yield Guard(kind_of(name, "actions", "predicates", "middleware"), name, "name", 0)
+
+    def of_edit(self, edit: Edit, lost: list[Guard]) -> Iterator[Hazard]:
+        target, gained = edit.target, self.gained[edit.target.node]
+        gone = {item.line for item in edit.gone}
+        for guard in {guard.line: guard for guard in reversed(lost)}.values():
+            rivals = [(direction(guard, new), new) for new in gained if new.stands_in_for(guard)]
+            verdicts = {verdict for verdict, _ in rivals}
+            if not rivals and not any(other.stands_in_for(guard) for other in self.elsewhere(edit)):
+                what = f"{target.label} loses its {guard.kind} `{shown(guard.text)}`"
+                yield guard_hazard(self.space, target.node, guard.line, what, guard.kind, OLD_LINE)
+            elif "weaker" in verdicts and "stronger" not in verdicts:
+                new = next(new for verdict, new in rivals if verdict == "weaker")
+                what = f"the {guard.kind} in {target.label} lets more through: `{shown(new.text)}`"
+                yield guard_hazard(self.space, target.node, new.line, what, guard.kind)
+            elif verdicts == {"rewritten"} and guard.line in gone:
+                self.doubt(edit, rivals[0][1].line, guard.kind)
+
+    def doubt(self, edit: Edit, line: int, kind: str) -> None:
+        reason = f"the {kind} in {edit.target.label} is rewritten, and may let more through"
+        evidence = cite(edit.target.path, line, reason)
+        self.space.unknowns.append(Unknown(evidence, f"Check who passes {edit.target.label} now.", is_grave=True))
+        self.concerns.append(concern(signs.CONCERNS.get(kind, "authz"), "high", 0.7, evidence))
+
+    def of_security_code(self, edit: Edit) -> None:
+        """Code such as `login` is a guard as a whole. It is rewritten when a condition or its cryptography is."""
+        target = edit.target
+        if {"authn", "authz", "csrf"} & {*topics(target.name)} and not target.path.endswith(PAGES):
+            old, new = ([i for i in side if signs.DECISION.search(i.text)] for side in (edit.gone, edit.fresh))
+            if old and new and not self.gained[target.node]:
+                self.doubt(edit, new[0].line, "access control")
+
+    def bypasses(self, edit: Edit) -> Iterator[Hazard]:
+        """A new way for a guard to say yes."""
+        target, symbol = edit.target, edit.target.symbol
+        kind = kind_of(last(target.name), "actions", "predicates")
+        old, new = (sum(bool(signs.GRANTS.search(item.text)) for item in side) for side in (edit.before, edit.after))
+        rewrites = any(item.text.startswith("return") for item in edit.gone) and any(
+            item.text.startswith("if") for item in edit.fresh
+        )
+        if kind and symbol and symbol.kind in CALLABLE and new > old and not rewrites:
+            line = next((item.line for item in edit.fresh if signs.GRANTS.search(item.text)), target.line)
+            yield guard_hazard(self.space, target.node, line, f"{target.label} has a new way to say yes", kind)
+
+    def of_middleware(self) -> Iterator[Hazard]:
+        for name, losers in self.rewiring.lost.items():
+            lost = Guard(kind_of(name, "actions", "predicates", "middleware"), name, "name", 0)
+            exposed = []
+            for endpoint in losers if lost.kind else ():
+                names = self.rewiring.gained_by(endpoint)
+                others = [Guard(kind_of(n, "actions", "predicates", "middleware"), n, "name", 0) for n in names]
+                if not any(new.stands_in_for(lost) for new in (*others, *self.gained.get(endpoint.handler, ()))):
+                    exposed.append(endpoint)
+            if exposed:
+                more = f", as do {len(exposed) - 1} more" if exposed[1:] else ""
+                what = f"{exposed[0].label} loses its {lost.kind} `{name}`{more}"
+                evidence = tuple(
+                    cite(e.path, e.line, f"{e.label} no longer passes through {name}") for e in exposed[:3]
+                )
+                yield Hazard(GUARD_WEAKENED, True, what, evidence, signs.CONCERNS.get(lost.kind, "authz"))
+
+
+def shown(code: str) -> str:
+    """Without long strings, which may be secrets."""
+    return re.sub(r'"[^"]{16,}"', '"..."', code)[:80]
+
+
+def weakened_guards(space: Workspace, edits: list[Edit], rewiring: Rewiring) -> tuple[list[Hazard], list[Impact]]:
+    """And the security concerns for guards that are rewritten so that one cannot tell."""
+    comparison = Comparison(space, edits, rewiring)
+    found = list(comparison.of_middleware())
+    for edit, lost in comparison.lost:
+        own = [guard for guard in lost if guard.form != "name" or last(guard.text) not in rewiring.lost]
+        found += [*comparison.bypasses(edit)] or comparison.of_edit(edit, own)
+        comparison.of_security_code(edit)
+    return found, comparison.concerns

@@ -1,0 +1,164 @@
+"""Endpoints that keep their URL, but take or give something else: their parameters, bodies and answers."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from phasegate.impact.change.edits import Edit
+from phasegate.impact.change.statements import Statement
+from phasegate.impact.findings import Impact, cite
+from phasegate.impact.graph.index import Node
+from phasegate.impact.graph.routes import Endpoint
+from phasegate.impact.languages import facts, language_of
+from phasegate.impact.languages.facts import last, parent
+from phasegate.impact.surfaces.endpoints import endpoint_impact
+from phasegate.impact.surfaces.interface import Verdict, is_widened
+from phasegate.impact.workspace import Workspace
+
+FASTAPI_TYPE = re.compile(
+    r"(?:Annotated\[)?((?:[\[\]|]|\b(?:int|str|float|bool|list|Optional|None|\w*\.?UUID\d?|date|datetime)\b)+)"
+)
+SPRING_PARAMETER = re.compile(
+    r"@(PathVariable|RequestParam|RequestHeader)(\([^()]*\))? ?(?:@\w+(?:\([^()]*\))? ?)*"
+    r"(?:final )?([\w.]+(?:<[^()]*?>)?) ?(\w+)[,)]"
+)
+PAYLOAD_BASE = re.compile(r"(?:BaseModel|SQLModel|Schema|Serializer)$")
+JSON_ANSWER = re.compile(r"(?:\bjson|JSON|jsonify|Response)\(.*\{|^return\{")
+FAILURE = re.compile(r"\b[45]\d\d\b|Status(?!OK|Created)|HTTP_[45]|error", re.I)
+JSON_KEY = re.compile(r"""[{,]"?(\w+)"?:""")
+JSON_TAG = re.compile(r'json:"(\w+)')
+MOST_CLASSES = 50
+
+
+class Parameter(NamedTuple):
+    type: str
+    is_required: bool
+
+
+def split_arguments(header: str) -> Iterator[str]:
+    depth, start = 0, 0
+    for at, mark in enumerate(header):
+        depth += (mark in "([{") - (mark in ")]}")
+        if (mark == "," and depth == 1) or (mark == ")" and depth == 0):
+            yield header[start:at]
+        if mark in ",(" and depth == 1:
+            start = at + 1
+
+
+def parameters(code: list[Statement], url: str) -> dict[str, Parameter]:
+    """What FastAPI and Spring read from the request. One in the path goes by its place, as clients never name it."""
+    found = {}
+    for _, options, kind, name in SPRING_PARAMETER.findall(" ".join(item.text for item in code[:10])):
+        is_optional = re.search(r"required=false|defaultValue", options) or kind.startswith("Optional")
+        given = re.search(r'(?:^\(|(?<![a-z])(?:value|name)=)"([^"]+)"', options)
+        found[given[1] if given else name] = Parameter(kind.lower().replace("integer", "int"), not is_optional)
+    header = next((item.text for item in code if re.match(r"(?:async )?def ", item.text)), "")
+    for argument in split_arguments(header):
+        name, _, rest = argument.partition(":")
+        if (plain := FASTAPI_TYPE.match(rest)) and not re.search(r"(?:Depends|Security)\(", rest):
+            default = re.search(r"(?:^[^(]*|\])=(?!\w+\((?:\.\.\.|\)|(?!default)\w+=))", rest)
+            found[name] = Parameter(plain[1], not default)
+    places = {name: f"{number} of the path" for number, name in enumerate(re.findall(r"\{(\w+)", url), 1)}
+    return {places.get(name, name): parameter for name, parameter in found.items()}
+
+
+def of_handler(edit: Edit, endpoint: Endpoint) -> str:
+    target = edit.target
+    is_declared = target.path.endswith(".java") or bool(target.new and "fastapi" in target.new.text)
+    old_url = next((item.text for item in edit.before if item.text.startswith("@") and "{" in item.text), "")
+    names = re.findall(r"\{\w+", old_url)
+    old_url = "".join(re.findall(r"\{\w+", endpoint.url)[: -len(names) or None] + names)
+    old, new = (
+        parameters(*side) if is_declared else {} for side in ((edit.before, old_url), (edit.after, endpoint.url))
+    )
+    for name in old | new:
+        was, now = old.get(name), new.get(name)
+        if now is None:
+            return f"no longer takes the parameter {name}"
+        if now.is_required and not (was and was.is_required) and not name.endswith(" path"):
+            return f"now requires the parameter {name}"
+        if was and now.type not in ("str", "string", "long") and not is_widened(was.type, now.type):
+            return f"takes the parameter {name} as {now.type}, not {was.type}"
+    answers = (
+        [i.text for i in side if JSON_ANSWER.search(i.text) and not FAILURE.search(i.text)]
+        for side in (edit.gone, edit.fresh)
+    )
+    before, after = ({key for text in side for key in JSON_KEY.findall(text)} for side in answers)
+    kept = " ".join(item.text for item in edit.after if JSON_ANSWER.search(item.text))
+    lost = sorted(key for key in before - after if not re.search(rf'[{{,]"?{key}"?[:,}}]', kept))
+    return f"no longer answers with the field {lost[0]}" if lost and after else ""
+
+
+def of_field(edit: Edit, verdict: Verdict) -> str:
+    """How a field of a class changes for those who send or receive that class as JSON."""
+    target, language = edit.target, language_of(edit.target.path)
+    before, after = (" ".join(item.text for item in side) for side in (edit.before, edit.after))
+    if language == "go" or target.name.endswith(".Meta.fields"):
+        pattern = JSON_TAG if language == "go" else re.compile(r'"(\w+)"')
+        lost = [name for name in pattern.findall(before) if name not in pattern.findall(after)]
+        return f"loses the field {lost[0]}" if lost and "__all__" not in after else ""
+    if not verdict.breaks or "static " in before or last(target.name).startswith(("_", "model_config")):
+        return ""
+    return f"has a field that changes: {target.name} {verdict.reason}"
+
+
+def is_payload(space: Workspace, node: Node) -> bool:
+    graph = space.graph_of(node[0])
+    symbols = list(filter(None, map(graph.index.symbol, graph.resolver.lineage(node))))
+    if graph.index.name == "python":
+        return any(PAYLOAD_BASE.search(base) for symbol in symbols for base in symbol.bases)
+    return graph.index.name == "go" or bool(
+        re.search(r"(?:Dto|DTO|Request|Response|Param|Data|Payload|Body)$", node[1])
+    )
+
+
+def carriers(space: Workspace, payload: Node, only_as_input: bool) -> Iterator[Endpoint]:
+    """The endpoints that name a class, an heir of it, or a class that holds it."""
+    graph, routes, classes = space.graph_of(payload[0]), space.routes(language_of(payload[0])), [payload]
+    for node in classes:
+        for use in graph.users(node) if len(classes) < MOST_CLASSES else ():
+            if use.basis == "guess" or graph.index.is_test_code(use.path):
+                continue
+            line = "".join(graph.index.lines(use.path)[use.line - 1 : use.line])
+            if not only_as_input or (
+                use.how == facts.TYPE and re.search(rf": *(?:Annotated\[)?{last(node[1])}\b", line)
+            ):
+                yield from routes.served_by(use.node)
+            holder = use.node if use.how == facts.BASE else graph.resolver.owner(use.node)
+            if (
+                holder
+                and holder not in classes
+                and graph.index.kind(use.node) != "method"
+                and is_payload(space, holder)
+            ):
+                classes.append(holder)
+
+
+def reshaped(space: Workspace, edits: list[Edit], verdicts: dict[Node, Verdict]) -> Iterator[Impact]:
+    tags = {
+        (e.target.path, parent(e.target.name), tag) for e in edits for i in e.after for tag in JSON_TAG.findall(i.text)
+    }
+    for edit in edits:
+        target, symbol = edit.target, edit.target.symbol
+        routes, found = space.routes(language_of(target.path)), []
+        if not routes.endpoints or symbol is None:
+            continue
+        if target.role == "modified" and symbol.kind in facts.CALLABLE:
+            found = [(endpoint, of_handler(edit, endpoint)) for endpoint in routes.by_handler.get(target.node, ())]
+        elif symbol.kind == "variable" and "." in target.name and (how := of_field(edit, verdicts[target.node])):
+            owner = target.path, parent(target.name).removesuffix(".Meta")
+            is_kept = (*owner, how.rpartition(" ")[2]) in tags or space.graph_of(owner[0]).resolver.inherited(
+                owner, last(target.name)
+            ) not in (None, ("symbol", *target.node))
+            if is_payload(space, owner) and not is_kept:
+                found = [
+                    (endpoint, f"carries {owner[1]}, which {how}")
+                    for endpoint in carriers(space, owner, target.role == "added")
+                ]
+        for endpoint, how in found:
+            if how:
+                impact = endpoint_impact(endpoint, "high", 0.8, f"{endpoint.label} is declared here", "removed")
+                yield replace(
+                    impact, evidence=(cite(target.path, target.line, f"{endpoint.label} {how}"), *impact.evidence)
+                )
