@@ -1,1 +1,1 @@
-"""Measures `phasegate impact`: which tests it picks, and how fast. Run `python -m benchmarks.impact`."""
+"""Measures `phasegate impact`: its risk levels, its tests and its speed. Run `python -m benchmarks.impact`."""

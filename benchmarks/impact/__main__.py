@@ -1,8 +1,7 @@
 import argparse
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.impact", description="Measures `phasegate impact`.")
-parts = ("accuracy", "speed", "fit", "cross-validate")
-parser.add_argument("part", nargs="?", choices=parts, help="default: speed and accuracy. The others need PyTorch.")
+parser.add_argument("part", nargs="?", choices=("levels", "accuracy", "speed"), help="default: all three")
 parser.add_argument("--every", type=int, default=1, metavar="N", help="change only every Nth function")
 parser.add_argument("--runs", type=int, default=11, metavar="N", help="timed runs of each kind")
 
@@ -16,7 +15,7 @@ if __name__ == "__main__":
         from benchmarks.impact import accuracy
 
         accuracy.report(arguments.every)
-    if arguments.part in ("fit", "cross-validate"):
-        from benchmarks.impact.fit import training
+    if arguments.part in (None, "levels"):
+        from benchmarks.impact import levels
 
-        training.fit() if arguments.part == "fit" else training.cross_validate()
+        levels.report()

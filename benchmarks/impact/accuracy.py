@@ -4,14 +4,12 @@ import difflib
 import re
 import subprocess
 from collections import defaultdict
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from statistics import mean
 
-from benchmarks.impact import javascript
-from benchmarks.impact.projects import HEADLINE, HELD_OUT, Project, record_coverage
+from benchmarks.impact import go, javascript
+from benchmarks.impact.projects import DESIGN, HEADLINE, HELD_OUT, Project, record_coverage
 from benchmarks.impact.truth import Case, cases
-from phasegate.impact.api import Analysis, Request, analyze
+from phasegate.impact.api import Request, analyze
 
 COVERAGE_EVERY = 4
 
@@ -22,16 +20,11 @@ def request_for(project: Project, case: Case) -> Request:
     indent = following.removesuffix(following.lstrip(" \t"))
     new = [*old[: case.line - 1], f"{indent}edit = 1\n", *old[case.line - 1 :]]
     diff = "".join(difflib.unified_diff(old, new, f"a/{case.path}", f"b/{case.path}"))
-    return Request(project.repo, diff=diff, max_items=1000)
-
-
-def first_priority(analysis: Analysis) -> list[str]:
-    listed = analysis.report["impact_analysis"]["recommended_verification"]["tests_to_run"]
-    return [test["ref"] for test in listed if test["priority"] == "p0"]
+    return Request(project.repo, diff=diff)
 
 
 def by_coverage(project: Project, case: Case) -> list[str]:
-    return first_priority(analyze(request_for(project, case)._replace(coverage=str(project.coverage))))
+    return analyze(request_for(project, case)._replace(coverage=str(project.coverage))).likely_tests
 
 
 def by_name_count(texts: dict[str, str], case: Case) -> list[str]:
@@ -57,33 +50,39 @@ def by_pytest_impacted(project: Project, path: str) -> list[str]:
     return sorted(line for line in answer.read_text().split() if line.endswith(".py"))
 
 
-def scores(picked: list[str], truth: frozenset[str]) -> tuple[float, float, float]:
-    """Recall, precision and R-precision."""
+def scores(picked: list[str], truth: frozenset[str], suite: int) -> tuple[float, float, float]:
+    """Recall, share of the suite and R-precision."""
     found = len(truth.intersection(picked))
-    return found / len(truth), found / max(1, len(picked)), len(truth.intersection(picked[: len(truth)])) / len(truth)
+    return found / len(truth), len(picked) / suite, len(truth.intersection(picked[: len(truth)])) / len(truth)
+
+
+def cases_and_tests(project: Project) -> tuple[list[Case], str]:
+    if project in javascript.PACKAGES:
+        return javascript.cases(project), "test/**/*.test.js"
+    if project in (*go.DESIGN, *go.HELD_OUT):
+        return go.cases(project), "[!_]*_test.go [!_]*/**/*_test.go"
+    record_coverage(project)
+    return cases(project), f"{project.tests}/**/test_*.py"
 
 
 def measure(project: Project, every: int) -> list[str]:
-    is_python = project not in javascript.PACKAGES
-    if is_python:
-        record_coverage(project)
-    chosen = (cases if is_python else javascript.cases)(project)[::every]
-    tests = project.repo.glob(f"{project.tests}/**/{'test_*.py' if is_python else '*.test.js'}")
+    found, globs = cases_and_tests(project)
+    chosen, tests = found[::every], [path for glob in globs.split() for path in project.repo.glob(glob)]
     texts = {path.relative_to(project.repo).as_posix(): path.read_text() for path in sorted(tests)}
     rows = defaultdict(list)
     for number, case in enumerate(chosen):
         analysis = analyze(request_for(project, case))
         picks = {
             "`--tests`": analysis.tests,
-            "`p0`": first_priority(analysis),
+            "`--likely`": analysis.likely_tests,
             "name count": by_name_count(texts, case),
         }
         if project in HEADLINE:
             picks["pytest-impacted"] = by_pytest_impacted(project, case.path)
-        if is_python and number % COVERAGE_EVERY == 0:
-            picks["`p0` with `--coverage`"] = by_coverage(project, case)
+        if globs.endswith(".py") and number % COVERAGE_EVERY == 0:
+            picks["`--likely` with `--coverage`"] = by_coverage(project, case)
         for method, picked in picks.items():
-            rows[method].append(scores(picked, case.tests))
+            rows[method].append(scores(picked, case.tests, len({*texts, *picked})))
     return [
         f"| {project.name} {project.version} | {len(found)} | {method} | "
         + "".join(f"{mean(column):.3f} | " for column in zip(*found, strict=True)).rstrip()
@@ -92,7 +91,6 @@ def measure(project: Project, every: int) -> list[str]:
 
 
 def report(every: int) -> None:
-    print("| Project | Functions | Method | Recall | Precision | R-precision |\n| --- | --- | --- | --- | --- | --- |")
-    with ProcessPoolExecutor(2) as pool:
-        for rows in pool.map(partial(measure, every=every), (*HEADLINE, *HELD_OUT, *javascript.PACKAGES)):
-            print(*rows, sep="\n", flush=True)
+    print("| Project | Functions | Method | Recall | Share of suite | R-precision |\n" + "| --- " * 6 + "|")
+    for project in (*HELD_OUT, *go.HELD_OUT, *DESIGN, *javascript.PACKAGES, *go.DESIGN):
+        print(*measure(project, every), sep="\n", flush=True)

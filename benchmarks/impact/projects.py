@@ -38,57 +38,24 @@ class Project:
         return self.home / "contexts.coverage"
 
 
-# The goal is stated for these. The weights of the ranking are fitted on FITTED, and never on HELD_OUT.
+# The ranking was designed on DESIGN, and never tried on HELD_OUT before it was final.
 HEADLINE = (
     Project("marshmallow", "4.4.0", "src/marshmallow", "simplejson==4.3.0 tzdata==2026.6"),
     Project("attrs", "26.1.0", "src/attr", "hypothesis==6.177.3 cloudpickle==3.1.3 pympler==1.1"),
     Project("jinja2", "3.1.6", "src/jinja2", "trio==0.35.0"),
 )
-FITTED = (
+DESIGN = (
     *HEADLINE,
     Project("click", "8.5.1", "src/click"),
     Project("flask", "3.1.3", "src/flask", "asgiref==3.9.1 python-dotenv==1.1.1"),
-    Project(
-        "markdown-it-py", "4.4.0", "markdown_it", "pytest-regressions==2.11.0 linkify-it-py==2.2.3 requests==2.34.2"
-    ),
-    Project("tomlkit", "0.15.3", "tomlkit", "pyyaml==6.0.5"),
-    Project("sqlparse", "0.6.1", "sqlparse"),
     Project(
         "structlog",
         "26.1.0",
         "src/structlog",
         "pytest-asyncio==1.5.0 pretend==1.0.9 simplejson==4.3.0 time-machine==3.6.0 rich==15.0.0",
     ),
-    Project(
-        "starlette",
-        "1.11.2",
-        "starlette",
-        "trio==0.35.0 httpx==0.29.0 httpx2==2.18.2 itsdangerous==2.2.0 "
-        "jinja2==3.1.6 python-multipart==0.0.37 pyyaml==6.0.5",
-    ),
-    Project(
-        "werkzeug",
-        "3.1.9",
-        "src/werkzeug",
-        "pytest-timeout==2.4.0 ephemeral-port-reserve==1.1.4 watchdog==7.1.1 cryptography==51.0.1",
-    ),
-    Project("mako", "1.4.3", "mako", "babel==2.19.0 pygments==2.21.1", tests="test"),
     Project("wtforms", "3.3.2", "src/wtforms", "babel==2.19.0 email-validator==2.4.0"),
-    Project("pluggy", "1.7.0", "src/pluggy", tests="testing"),
-    Project("apispec", "6.10.1", "src/apispec", "marshmallow==4.4.0 pyyaml==6.0.5 openapi-spec-validator==0.9.0"),
     Project("mistune", "3.4.0", "src/mistune"),
-    Project("h11", "0.16.0", "h11", tests="h11/tests"),
-    Project("pyflakes", "4.1.0", "pyflakes", tests="pyflakes/test"),
-    Project("markdown", "3.11.4", "markdown", "pyyaml==6.0.5"),
-    Project("soupsieve", "4.1.6", "soupsieve", "beautifulsoup4==4.15.0 lxml==6.2.1 html5lib==1.1"),
-    Project("factory-boy", "3.3.3", "factory"),
-    Project("typeguard", "4.7.0", "src/typeguard"),
-    Project("webob", "1.8.11", "src/webob"),
-    Project("cleo", "2.1.0", "src/cleo", "pytest-mock==3.17.0"),
-    Project("pycparser", "3.12", "pycparser"),
-    Project("mistletoe", "1.6.0", "mistletoe", "parameterized==0.9.0 pygments==2.21.1", tests="test"),
-    Project("glom", "25.12.0", "glom", "pyyaml==6.0.5", tests="glom/test"),
-    Project("genshi", "0.7.12", "genshi", "setuptools==65.5.0", tests="genshi"),
 )
 HELD_OUT = (
     Project("pyjwt", "2.15.1", "jwt", "cryptography==51.0.1"),

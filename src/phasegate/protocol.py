@@ -19,7 +19,11 @@ PENDING, CLAIMED, DONE, REVOKED = "pending", "claimed", "done", "revoked"
 BUILDER_LIST = "builder"
 REGISTER_SECONDS = 10
 DEFAULT_POOL = "default"
-IMPACT_FILES = {"report.json": "PHASEGATE_IMPACT_REPORT", "tests.txt": "PHASEGATE_IMPACT_TESTS"}
+IMPACT_FILES = {
+    "report.json": "PHASEGATE_IMPACT_REPORT",
+    "tests.txt": "PHASEGATE_IMPACT_TESTS",
+    "likely-tests.txt": "PHASEGATE_IMPACT_LIKELY_TESTS",
+}
 OUTPUTS_LIMIT = 16 * 1024
 """For all of a run's outputs, as JSON. They must fit in a summary, which Step Functions limits to 32 KiB."""
 

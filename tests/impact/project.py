@@ -21,7 +21,8 @@ class Report:
         VALIDATOR.validate(analysis.report)
         self.body, self.tests, self.changed = analysis.report["impact_analysis"], analysis.tests, analysis.changed_files
         self.impacts = {name: items for section in self.body["impacts"].values() for name, items in section.items()}
-        self.unknowns = "\n".join(self.body["unknowns_and_assumptions"]["unknowns"])
+        unknowns = self.body["unknowns_and_assumptions"]["unknowns"]
+        self.unknowns = "\n".join(text for text in unknowns if "test files were found" not in text)  # Most have none.
         risk = self.body["risk_assessment"]
         self.score, self.level = risk["overall"]["score"], risk["overall"]["level"]
         self.factors = {item["factor"]: item["contribution"] for item in risk["applied_factors"]}

@@ -14,6 +14,8 @@ def main() -> None:
     repo, base, head, folder = sys.argv[1:]
     try:
         from phasegate.impact.api import analyze_refs
+        from phasegate.impact.render import lead
+        from phasegate.impact.text import printable
 
         analysis = analyze_refs(Path(repo), base.strip(), head.strip() or None)
     except ImportError as error:
@@ -26,12 +28,20 @@ def main() -> None:
     factors = [
         f"{f['factor']} (+{f['contribution']}): {'; '.join(map(str, f['evidence'][:2]))}"[:400] for f in ranked[:5]
     ]
+    files = {
+        "report.json": json.dumps(analysis.report, indent=2),
+        "tests.txt": "".join(f"{test}\n" for test in analysis.tests),
+        "likely-tests.txt": "".join(f"{test}\n" for test in analysis.likely_tests),
+    }
+    hazard = {"hazard": printable(lead(report))[:400]} if risk["hazards"] else {}
+    summary = {**risk["overall"], **hazard, "factors": factors, "files": list(files)}
     out.mkdir(parents=True, exist_ok=True)
-    (out / "report.json").write_text(json.dumps(analysis.report, indent=2))
-    (out / "tests.txt").write_text("".join(f"{test}\n" for test in analysis.tests), errors="surrogateescape")
-    (out / "changed.json").write_text(json.dumps(list(analysis.changed_files)))
-    (out / "summary.json").write_text(json.dumps({**risk["overall"], "factors": factors}))
-    print(f"Risk {risk['overall']['level']}, score {risk['overall']['score']}.", *factors, sep="\n")
+    files |= {"changed.json": json.dumps(list(analysis.changed_files)), "summary.json": json.dumps(summary)}
+    for name, text in files.items():
+        (out / name).write_text(text, errors="surrogateescape")
+    headline = f"Risk {risk['overall']['level']}, score {risk['overall']['score']}."
+    warnings = (f"Warning: {warning}." for warning in analysis.test_warnings)
+    print(*hazard.values(), headline, *factors, *warnings, sep="\n")
 
 
 if __name__ == "__main__":

@@ -40,6 +40,7 @@ def impact(
     input_file: Annotated[str | None, option("--input", "FILE", "The request, as YAML or JSON.")] = None,
     form: Annotated[Format, option("--format", None, "Default: text.", case_sensitive=False)] = Format.text,
     tests: Annotated[bool, option("--tests", None, "Print only the affected test files, likeliest first.")] = False,
+    likely: Annotated[bool, option("--likely", None, "With --tests: only the short list, for a first pass.")] = False,
     coverage: Annotated[str | None, option("--coverage", "FILE", "coverage.py, LCOV or Cobertura data.")] = None,
     max_depth: Annotated[
         int | None, option("--max-depth", "N", "Depth of callers. Default: 3.", parser=whole_number(1, 100))
@@ -64,6 +65,8 @@ def impact(
         raise UserError(f"{' and '.join(forms)} each describe the change. Give one of them.")
     if head is not None and base is None:
         raise UserError("--head needs --base. Add the ref to compare with.")
+    if likely and not tests:
+        raise UserError("--likely shortens the list that --tests prints. Add --tests.")
     if more_files and not files:
         raise UserError(f"unexpected argument {more_files[0]!r}. Put paths after --files, and a ref after --base.")
     if [diff, input_file, coverage].count("-") > 1:
@@ -82,7 +85,10 @@ def impact(
         )
     )
     gc.freeze()
-    output = "".join(f"{printable(path)}\n" for path in analysis.tests) if tests else render(analysis.report, form)
+    for warning in analysis.test_warnings if tests else ():
+        print(f"phasegate: {warning}. Run the whole suite.", file=sys.stderr)
+    paths = analysis.likely_tests if likely else analysis.tests
+    output = "".join(f"{printable(path)}\n" for path in paths) if tests else render(analysis.report, form)
     sys.stdout.buffer.write(output.encode())
     sys.stdout.buffer.flush()
     level = Level(analysis.report["impact_analysis"]["risk_assessment"]["overall"]["level"])

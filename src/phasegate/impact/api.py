@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,10 @@ class Analysis:
     """Every affected test file, likeliest first."""
     changed_files: list[str]
     """Every changed path, with both sides of a rename and the files that were skipped."""
+    likely_tests: list[str] = field(default_factory=list)
+    """The first of `tests`: a short list for a first pass."""
+    test_warnings: list[str] = field(default_factory=list)
+    """Why `tests` may be too short. They stand among the report's unknowns too."""
 
 
 @contextmanager
@@ -61,7 +65,8 @@ def analyze(request: Request) -> Analysis:
         found = survey(space, targets, request)
         tests = pick_tests(space, [target for target in targets if not target.file], found.readers, coverage)
         report = Reporter(space, request, targets, found, tests).build()
-    return Analysis({"impact_analysis": report}, [pick.path for pick in tests.picks], changed)
+    all_tests, likely = ([pick.path for pick in picks] for picks in (tests.picks, tests.likely))
+    return Analysis({"impact_analysis": report}, all_tests, changed, likely, tests.warnings)
 
 
 def analyze_refs(repo: Path, base: str, head: str | None) -> Analysis:

@@ -7,11 +7,9 @@ import os
 import sys
 import zlib
 from pathlib import Path
-from typing import Any
 
 from phasegate.impact import frameworks, languages
-from phasegate.impact.languages.facts import Dynamic, Import, Outline, Symbol, Vocabulary, Wire
-from phasegate.impact.languages.vocabulary import vocabulary
+from phasegate.impact.languages.facts import Dynamic, Import, Outline, Symbol, Wire
 
 MOST_FILES = 64
 
@@ -34,12 +32,11 @@ def version() -> bytes:
 def pack(outline: Outline) -> bytes:
     tables = (outline.symbols, outline.imports, outline.wires, outline.dynamics)
     rows = [list(map(tuple, table)) for table in tables]
-    words: tuple[Any, ...] = outline.operands, outline.quotes, tuple(outline.vocabulary)
-    return marshal.dumps((*rows, outline.references, outline.values, outline.error_line, *words))
+    return marshal.dumps((*rows, outline.references, outline.values, outline.error_line))
 
 
 def unpack(data: bytes) -> Outline:
-    symbols, imports, wires, dynamics, references, values, error_line, operands, quotes, words = marshal.loads(data)
+    symbols, imports, wires, dynamics, references, values, error_line = marshal.loads(data)
     new = tuple.__new__
     return Outline(
         [new(Symbol, row) for row in symbols],
@@ -49,9 +46,6 @@ def unpack(data: bytes) -> Outline:
         [new(Wire, row) for row in wires],
         [new(Dynamic, row) for row in dynamics],
         error_line,
-        operands,
-        quotes,
-        new(Vocabulary, words),
     )
 
 
@@ -86,9 +80,6 @@ class OutlineCache:
             outline = languages.load(self.language).outline(path, text)
         except RecursionError:
             outline = languages.load(self.language).outline(path, "")._replace(error_line=1)
-        if "test" in path.lower() or "spec" in path:
-            outline = outline._replace(vocabulary=vocabulary(text, outline))
-        outline = outline._replace(strings=())
         if self.file:
             self.used[key] = pack(outline)
         return outline

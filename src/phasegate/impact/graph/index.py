@@ -171,15 +171,6 @@ class Index:
         return found
 
     @cached_property
-    def quoters(self) -> dict[str, list[File]]:
-        """The files outside the tests that have each name in a string."""
-        found = defaultdict(list)
-        for file in self.files.values():
-            for name in () if file.path in self.tests else file.outline.quotes:
-                found[name].append(file)
-        return found
-
-    @cached_property
     def aliases(self) -> dict[str, set[str]]:
         """The other names under which a name is imported, exported or stored."""
         found = defaultdict(set)

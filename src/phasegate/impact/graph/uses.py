@@ -202,11 +202,6 @@ class Graph:
                     found[last(symbol.name)].append((path, symbol.name))
         return found
 
-    @cached_property
-    def classes(self) -> dict[str, Node]:
-        files = (file for path, file in self.index.files.items() if not self.index.is_test_code(path))
-        return {s.name: (file.path, s.name) for file in files for s in file.outline.symbols if s.kind == "class"}
-
     def definitions(self, name: str) -> int:
         """How many files outside the tests have a member of that name."""
         return len({path for path, _ in self.by_name.get(name, ()) if not self.index.is_test_code(path)})

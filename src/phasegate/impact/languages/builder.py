@@ -29,7 +29,6 @@ class Builder:
         self.values: dict[str, tuple[str, str]] = {}
         self.wires: list[Wire] = []
         self.dynamics: list[Dynamic] = []
-        self.strings: list[str] = []
         self.error_line = 0
         self.scope = ""
         self.owner = ""  # The class whose method is being read.
@@ -71,7 +70,7 @@ class Builder:
     def finish(self) -> Outline:
         references = dict(self.references)
         tables = self.symbols, self.imports, references, self.values, self.wires, self.dynamics
-        return Outline(*tables, self.error_line, strings=self.strings)
+        return Outline(*tables, self.error_line)
 
 
 def called(chain: str) -> str:

@@ -4,7 +4,7 @@ Expressions are written as chains, the same in every language: `Service().repo.s
 with `()` for the result of a call or an instance of a type. A chain may also start with one of the roots below.
 """
 
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import NamedTuple, Protocol
 
 UNKNOWN = "?"
@@ -23,12 +23,6 @@ VALUE, CALL, TYPE, BASE, INJECT, QUALIFIER = range(6)
 # Scope, receiver chain ("" for a bare name), line, how, and the number of conditions around it.
 # A plain tuple, because a large project has a million of them.
 Reference = tuple[str, str, int, int, int]
-
-# Scope, chain and line of the `x` in `x[key]`, `len(x)`, `with x` and the like.
-Operand = tuple[str, str, int]
-
-# Scope and line of a name in a string, and whether it is the `whole` string, a `call` or a `method` call in code.
-Quote = tuple[str, int, str]
 
 # The functions that a detail may leave out, each by its line and the position of its end.
 Skip = Container[tuple[int, int]]
@@ -103,11 +97,6 @@ class Dynamic(NamedTuple):
     prefix: str = ""
 
 
-class Vocabulary(NamedTuple):
-    counts: Mapping[str, Mapping[str, int]]  # By the kind of word, and the word.
-    leads: Mapping[str, Mapping[str, int]]  # How often each token stands before each word in a string.
-
-
 class Outline(NamedTuple):
     """What the graph needs of every file. It is cached."""
 
@@ -118,10 +107,6 @@ class Outline(NamedTuple):
     wires: list[Wire]
     dynamics: list[Dynamic]
     error_line: int  # The first line that does not parse, or 0.
-    operands: Mapping[str, list[Operand]] = {}  # By the special method that the syntax calls.
-    quotes: Mapping[str, list[Quote]] = {}  # By the name that a string holds.
-    vocabulary: Vocabulary = Vocabulary({}, {})  # Only of a file that may hold tests.
-    strings: Sequence[str] = ()  # What the vocabulary is made from; not kept.
 
 
 class Parameter(NamedTuple):

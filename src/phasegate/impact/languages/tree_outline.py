@@ -48,8 +48,6 @@ class TreeWalker(Builder):
             return ROOTS[kind]
         if kind == "ERROR":
             self.scan(text_of(node), line(node))
-        elif kind in STRINGS:
-            self.strings.append(text_of(node).strip("\"'`"))
         parts = node.named_children
         if kind in grammar.wrappers and parts:
             chain = self.visit(parts[0], how)

@@ -5,14 +5,15 @@ import re
 
 from phasegate.impact.findings import cite
 from phasegate.impact.graph.index import Index
-from phasegate.impact.graph.uses import Graph
 from phasegate.impact.unknowns import may_import
+from phasegate.impact.workspace import Workspace
 
 STARTS_PROCESSES = {"subprocess", "runpy", "child_process", "node:child_process", "execa", "os/exec", "pexpect"}
 
 
-def loaders(graph: Graph, paths: list[str]) -> dict[str, tuple[int, str]]:
-    """The files that load these: by imports, by computed imports, in another process, or unseen."""
+def loaders(space: Workspace, language: str, paths: list[str]) -> dict[str, tuple[int, str]]:
+    """The files that load these: by imports, by computed imports, by a request, in another process, or unseen."""
+    graph = space.graph(language)
     index = graph.index
     found = index.loaders(paths)
     live = [path for path in found if not index.is_test_code(path)]
@@ -36,6 +37,10 @@ def loaders(graph: Graph, paths: list[str]) -> dict[str, tuple[int, str]]:
         ):
             named = re.findall(r"""["'`/ ]([\w.-]+)(?=["'` ])""", index.tree.text(path))
             further.update((path, programs[name]) for name in named if name in programs)
+    for endpoint in space.routes(language).endpoints if not index.tests <= found.keys() else ():
+        parts = (endpoint.handler[0], endpoint.path, *(layer[0][0] for layer in endpoint.middleware))
+        if part := next((path for path in parts if path in found), None):
+            further.update((request.path, part) for request in space.requests(language).to(endpoint))
     for path in index.skipped:
         further.update(
             (path, other) for other in paths if posixpath.basename(other).partition(".")[0] in index.tree.text(path)

@@ -1,24 +1,27 @@
 """The verification plan: tests to run, tests to add, and how to roll out."""
 
+import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from phasegate.impact.change.targets import Target
 from phasegate.impact.findings import Impact, Unknown, cite
-from phasegate.impact.graph.index import Node
-from phasegate.impact.languages import in_migration_folder, is_auxiliary
-from phasegate.impact.languages.facts import CALLABLE
+from phasegate.impact.graph.index import Index, Node
+from phasegate.impact.languages import in_migration_folder, is_auxiliary, kind_of
+from phasegate.impact.languages.facts import CALLABLE, last
 from phasegate.impact.surfaces.readers import Reader
 from phasegate.impact.verify.links import Links
-from phasegate.impact.verify.ranking import LIKELY, Pick, rank
+from phasegate.impact.verify.ranking import Pick, rank
 from phasegate.impact.workspace import Workspace
 
 if TYPE_CHECKING:
     from phasegate.impact.verify.coverage import Coverage
 
 CERTAIN = ("changed", "coverage")
+PROBABLE = 0.5
+LIKELY_FROM, LIKELY_SHARE = 0.12, 0.15
 LAYERS = {
     "e2e": r"e2e|end.to.end|acceptance|\.cy\.",
     "contract": r"contract",
@@ -36,6 +39,34 @@ class TestPlan(NamedTuple):
     picks: list[Pick]
     gaps: list[Gap]
     is_recorded: bool  # The contexts speak for every changed function.
+    warnings: list[str]  # Why the picks may be too few.
+
+    @property
+    def likely(self) -> list[Pick]:
+        """The short list. Where coverage was recorded, that knows better than the ranking."""
+        first = math.ceil(LIKELY_SHARE * len(self.picks))
+        certain = [pick for pick in self.picks if pick.basis in CERTAIN]
+        if self.is_recorded and certain:
+            return certain
+        return [pick for place, pick in enumerate(self.picks) if place < first or pick.likelihood >= LIKELY_FROM]
+
+
+def unrecognised(index: Index, nodes: list[Node]) -> str:
+    """A file that loads the change and has a function named as a test."""
+    files = (index.files[path] for path in index.loaders(path for path, _ in nodes))
+    return next((file.path for file in files if any(last(name).startswith("test_") for name in file.symbols)), "")
+
+
+def doubts(space: Workspace, nodes: Mapping[str, list[Node]], has_picks: bool) -> Iterator[str]:
+    """Why the list of tests may be too short."""
+    for language in sorted(nodes):
+        index = space.graph(language).index
+        if not index.tests:
+            yield f"no {language} test files were found, by their names or by a runner's settings"
+        elif not has_picks and (path := unrecognised(index, nodes[language])):
+            yield f"{path} loads the change and seems to hold tests, but no runner's settings name it"
+    if not (nodes or has_picks) and any(kind_of(file.path) == "other" for file in space.change.files):
+        yield "some changed files are not analysed, so tests that depend on them may be missing"
 
 
 def pick_tests(space: Workspace, targets: list[Target], readers: list[Reader], coverage: "Coverage | None") -> TestPlan:
@@ -45,7 +76,7 @@ def pick_tests(space: Workspace, targets: list[Target], readers: list[Reader], c
     gaps, unrecorded, changed = [], bool(readers), {file.path for file in space.change.files}
     for target in targets:
         index = space.graph_of(target.path).index
-        nodes[index.name] += [node for node in target.nodes if index.symbol(node)]
+        nodes[index.name] += [target.node] if target.role == "modified" else list(filter(index.symbol, target.nodes))
         if target.path in index.tests:
             picks.append(
                 Pick(target.path, 1.0, "changed", cite(target.path, target.line, "the test changes"), "itself")
@@ -75,18 +106,20 @@ def pick_tests(space: Workspace, targets: list[Target], readers: list[Reader], c
                 picks.append(Pick(path, 1.0, "coverage", cite(reader.path, 1, f"ran in {path}"), reader.path))
     own = {name or path for target in targets for path, name in target.nodes}
     for language in sorted(nodes.keys() | loaded.keys()):
-        for pick in rank(Links(space.graph(language), space.routes(language)), nodes[language], loaded[language]):
+        for pick in rank(Links(space, language), nodes[language], loaded[language]):
             is_reader = pick.basis != "imports" and pick.subject not in own
             picks.append(pick._replace(subject=f"{pick.subject}, which depends on the change") if is_reader else pick)
     likelihoods: defaultdict[str, float] = defaultdict(float)
     for pick in picks:
         likelihoods[pick.path] = max(likelihoods[pick.path], 0 if pick.basis in CERTAIN else pick.likelihood)
     picks.sort(key=lambda pick: (pick.basis not in CERTAIN, -likelihoods[pick.path], -pick.likelihood, pick.path))
+    warnings = list(doubts(space, nodes, bool(picks)))
+    space.unknowns += [Unknown(text, "Run the whole test suite.", scored=False) for text in warnings]
     for target in targets:
         if gap := coverage_gap(space, target, coverage):
             gaps.append(gap)
     first = {pick.path: pick for pick in reversed(picks)}
-    return TestPlan([pick for pick in picks if first[pick.path] is pick], gaps, not unrecorded)
+    return TestPlan([pick for pick in picks if first[pick.path] is pick], gaps, not unrecorded, warnings)
 
 
 def coverage_gap(space: Workspace, target: Target, coverage: "Coverage | None") -> Gap | None:
@@ -108,10 +141,10 @@ def test_entry(pick: Pick, is_recorded: bool) -> dict[str, Any]:
         priority = "p0"
     elif is_recorded:
         priority = "p1" if pick.basis == "calls" else "p2"
-    elif pick.basis != "imports" and pick.likelihood >= LIKELY:
+    elif pick.basis != "imports" and pick.likelihood >= PROBABLE:
         priority = "p0"
     else:
-        priority = "p1" if pick.basis != "imports" or pick.likelihood >= LIKELY else "p2"
+        priority = "p1" if pick.basis != "imports" or pick.likelihood >= PROBABLE else "p2"
     purpose = {
         "changed": "It is part of the change.",
         "coverage": f"Recorded coverage shows that it runs {pick.subject}.",
@@ -119,6 +152,7 @@ def test_entry(pick: Pick, is_recorded: bool) -> dict[str, Any]:
         "may call": f"Its calls may lead to {pick.subject}.",
         "imports": f"It loads {pick.subject}.",
     }[pick.basis]
+    purpose = f"{purpose[:-1]}, and {pick.hint}." if pick.hint else purpose
     layer = next((name for name, pattern in LAYERS.items() if re.search(pattern, pick.path)), "unit")
     fields = {"ref": pick.path, "layer": layer, "priority": priority, "purpose": purpose}
     confidence = 1.0 if pick.basis in CERTAIN else round(min(0.95, max(0.01, pick.likelihood)), 2)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from phasegate.impact.frameworks import django, flask_fastapi
-from phasegate.impact.languages import facts, in_test_folder
+from phasegate.impact.languages import facts
 from phasegate.impact.languages.builder import Builder, called
 from phasegate.impact.languages.facts import BUILTIN, CALL, SELF, TYPE, UNKNOWN, VALUE, Dynamic, Import, Symbol, join
 from phasegate.impact.languages.python import wiring
@@ -22,7 +22,6 @@ from phasegate.impact.languages.python.syntax import (
 )
 
 DOTTED = re.compile(r"[A-Za-z_]\w+(?:[.:][A-Za-z_]\w*)+")
-QUOTED_CALL = re.compile(r"(\.?)\b([A-Za-z_]\w+)\(")
 IMPORT_LINE = re.compile(r"^[ \t]*(?:from +[\w.]+ +import +(?:\([^)]*\)|[\w, *]+)|import +[\w., ]+)", re.M)
 BUILTIN_TYPES = {"str", "bytes", "int", "float", "bool", "list", "dict", "set", "frozenset", "tuple"}
 WRAPPERS = {"Optional", "Annotated", "Final", "ClassVar", "Union", "Type", "type"}
@@ -34,8 +33,6 @@ class Walker(Builder):
         super().__init__(text)
         self.is_package = path.endswith("__init__.py")
         self.in_class = False
-        self.quotes: dict[str, list[facts.Quote]] | None = None if in_test_folder(path) else {}
-        self.operands: dict[str, list[facts.Operand]] = {}
         self.public: set[str] | None = None
 
     def visit(self, node: Any, how: int = VALUE) -> str:
@@ -49,7 +46,7 @@ class Walker(Builder):
                 self.string(node.value, node.lineno)
             return UNKNOWN if node.value is None else BUILTIN
         if kind is ast.Subscript and how not in (TYPE, facts.BASE):
-            self.operate(node.value, ITEMS[type(node.ctx)])
+            self.visit(node.value)
             self.visit(node.slice)
             return UNKNOWN
         if handler := HANDLERS.get(kind):
@@ -69,36 +66,12 @@ class Walker(Builder):
             self.visit(node)
         self.guards -= weight
 
-    def operate(self, node: ast.expr, method: str) -> str:
-        """Visits a value on which Python calls a special method."""
-        chain = self.visit(node)
-        self.operand(chain, node.lineno, method)
-        return chain
-
-    def operand(self, chain: str, line: int, method: str) -> None:
-        if chain not in (UNKNOWN, BUILTIN):
-            self.operands.setdefault(method, []).append((self.scope, chain, line))
-
-    def compare(self, node: ast.Compare) -> None:
-        method = COMPARISONS.get(type(node.ops[0]))
-        chains = [self.visit(part) for part in (node.left, *node.comparators)]
-        if method:
-            self.operand(chains[method == "__contains__"], node.lineno, method)
-
     def string(self, text: str, line: int) -> None:
-        """A string may be a dotted path, the name of a hook, or code that is compiled later."""
-        self.strings.append(text)
+        """A string may be a dotted path."""
         if "." in text and DOTTED.fullmatch(text):
             module, _, name = text.replace(":", ".").rpartition(".")
             self.imports.append(Import(module, name, "", line, quoted=True))
             self.use(f"{facts.ABSOLUTE}.{module}", name, line, VALUE)
-        elif self.quotes is None or self.scope == "__all__":
-            return
-        elif text.isidentifier():
-            self.quotes.setdefault(text, []).append((self.scope, line, "whole"))
-        elif "(" in text:
-            for dot, name in QUOTED_CALL.findall(text):
-                self.quotes.setdefault(name, []).append((self.scope, line, "method" if dot else "call"))
 
     def annotation(self, node: ast.expr | None) -> str:
         """Records the types that an annotation names, and returns the chain of a value that has it."""
@@ -188,8 +161,6 @@ class Walker(Builder):
         chains = [self.visit(value, how) for value in node.args]
         for keyword in node.keywords:
             self.visit(keyword.value, how)
-        if callee in PROTOCOLS and chains:
-            self.operand(chains[0], node.lineno, PROTOCOLS[callee])
         if name in wiring.CALLS:
             wiring.registered(self, node, name)
         elif name in REFLECTION:
@@ -286,7 +257,7 @@ class Walker(Builder):
         self.guarded((node.body, node.orelse))
 
     def loop(self, node: ast.For | ast.AsyncFor | ast.comprehension) -> None:
-        self.operate(node.iter, "__iter__")
+        self.visit(node.iter)
         self.store(node.target)
         self.guarded(node.ifs if isinstance(node, ast.comprehension) else (*node.body, *node.orelse), 0)
 
@@ -323,14 +294,13 @@ class Walker(Builder):
 HANDLERS: dict[type, Callable[[Walker, Any], str | None]] = {
     ast.Call: Walker.call,
     ast.ClassDef: Walker.class_,
-    ast.Compare: Walker.compare,
     ast.IfExp: Walker.choice,
     ast.Lambda: Walker.lambda_,
     ast.ExceptHandler: Walker.handler,
     ast.Expr: lambda walker, node: None if type(node.value) is ast.Constant else walker.visit(node.value),
     ast.Await: lambda walker, node: walker.visit(node.value),
     ast.Raise: lambda walker, node: walker.guarded((node.exc, node.cause)),
-    ast.withitem: lambda walker, node: walker.store(node.optional_vars, walker.operate(node.context_expr, "__enter__")),
+    ast.withitem: lambda walker, node: walker.store(node.optional_vars, walker.visit(node.context_expr)),
     ast.NamedExpr: lambda walker, node: walker.store(node.target, walker.visit(node.value)),
     **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef), Walker.function),
     **dict.fromkeys((ast.Assign, ast.AnnAssign, ast.AugAssign), Walker.assign),
@@ -341,11 +311,6 @@ HANDLERS: dict[type, Callable[[Walker, Any], str | None]] = {
     **dict.fromkeys((ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp), Walker.comprehension),
 }
 LITERALS = {ast.List, ast.Dict, ast.Set, ast.Tuple, ast.JoinedStr}
-ITEMS = {ast.Load: "__getitem__", ast.Store: "__setitem__", ast.Del: "__delitem__"}
-COMPARISONS = {ast.Eq: "__eq__", ast.NotEq: "__ne__", ast.In: "__contains__", ast.NotIn: "__contains__"}
-COMPARISONS |= {ast.Lt: "__lt__", ast.LtE: "__le__", ast.Gt: "__gt__", ast.GtE: "__ge__"}
-PROTOCOLS = {name: f"__{name}__" for name in ("len", "repr", "str", "hash", "bool", "iter", "next", "reversed")}
-PROTOCOLS |= dict.fromkeys(("list", "tuple", "set", "sorted"), "__iter__")
 REFLECTION = {"getattr", "eval", "exec", "globals", "import_module", "__import__", "importorskip", "run_module"}
 FIELDS = {
     kind: tuple(field for field in kind._fields if field not in LEAF_FIELDS)
@@ -372,4 +337,4 @@ def outline(path: str, text: str) -> facts.Outline:
         walker.scan(block, line)
         walker.scope = ""
     walker.settle_exports()
-    return walker.finish()._replace(operands=walker.operands, quotes=walker.quotes or {})
+    return walker.finish()

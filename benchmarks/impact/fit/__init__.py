@@ -1,1 +1,0 @@
-"""Fits the weights of the test ranking. Needs PyTorch: see benchmarks/impact/fit/requirements.txt."""
