@@ -10,11 +10,9 @@ from constructs import Construct
 from phasegate.pipeline.plan import PARAM_REFERENCE, Plan, all_secrets
 
 from . import names
-from .controller import BUILDER_ROWS, NO_RESOURCE
+from .controller import BUILDER_ROWS, BY_TOKEN, NO_RESOURCE
 from .policy import Grant, give, on_rows
 from .storage import BUILDER_AREAS, Storage
-
-BY_TOKEN = "The task token is the secret: IAM can't tie these actions to one builder."
 
 
 class Access(Construct):
@@ -89,7 +87,10 @@ class Access(Construct):
                 "This stack's executions.",
             ),
             on_rows(
-                "ReadRecords", ["GetItem", "Query"], storage.table.table_arn, ["run#*", "lease", "queue", *BUILDER_ROWS]
+                "ReadRecords",
+                ["GetItem", "Query"],
+                storage.table.table_arn,
+                ["run#*", "seat#*", "lease", *BUILDER_ROWS],
             ),
             Grant("List", ["dynamodb:Query"], [storage.index_arn]),
             Grant("ReadLogs", ["logs:GetLogEvents"], [storage.phase_logs.log_group_arn]),

@@ -16,6 +16,7 @@ PACKAGE = Path(phasegate.__file__).parent
 HERE = Path(__file__).resolve().parent
 _IN_LAMBDAS = (
     "__init__.py",
+    "codec.py",
     "encoding.py",
     "errors.py",
     "protocol.py",

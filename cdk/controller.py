@@ -22,6 +22,7 @@ from .policy import Grant, accept, give, on_rows
 from .storage import Storage
 
 BUILDER_ROWS = (f"arn:{Aws.PARTITION}:ec2:*", "ext-*")
+BY_TOKEN = "The task token is the secret: IAM can't tie these actions to one builder or run."
 NO_RESOURCE = "These actions take no resource."
 
 
@@ -87,7 +88,9 @@ class Controller(Construct):
 
         role = iam.Role(self, "MachineRole", assumed_by=iam.ServicePrincipal("states.amazonaws.com"))
         invoke = Grant("Invoke", ["lambda:InvokeFunction"], [self.check.function_arn, self.control.function_arn])
-        give(role, [invoke, on_rows("PostTokens", ["PutItem"], table.table_arn, [*BUILDER_ROWS, "approval#*"])])
+        give(
+            role, [invoke, on_rows("PostTokens", ["PutItem"], table.table_arn, [*BUILDER_ROWS, "approval#*", "bell#*"])]
+        )
         self.machines = {name: self._machine(plan, role, scratch) for name, plan in plans.items()}
 
     def _bookkeeping(self) -> list[Grant]:
@@ -112,6 +115,7 @@ class Controller(Construct):
                 [names.arn("events", "event-bus/default")],
                 StringEquals={"events:source": "phasegate"},
             ),
+            Grant("WakeRuns", ["states:SendTaskSuccess"], ["*"], BY_TOKEN),
             Grant("Notify", ["sns:Publish"], [self.topic.topic_arn]),
             Grant("FindGroup", ["autoscaling:DescribeAutoScalingInstances"], ["*"], NO_RESOURCE),
             Grant(

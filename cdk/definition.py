@@ -17,6 +17,7 @@ _ROUTED = (
     "PhaseFailed",
     "BuilderLost",
     "InvalidInput",
+    "Broken",
 )
 
 

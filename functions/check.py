@@ -5,6 +5,7 @@ from typing import Any
 
 from phasegate.aws.table import Table
 from phasegate.fleet.builders import read_builder
+from phasegate.health.interface import CheckResult
 from phasegate.health.messages import stop_warning
 from phasegate.health.sources.gather import check_builder
 
@@ -14,7 +15,7 @@ table = Table(os.environ["TABLE"], timeout=3, attempts=2)
 
 
 @logger.inject_lambda_context(clear_state=True)
-def handler(event: dict[str, Any], _context: Any) -> dict[str, Any]:
+def handler(event: dict[str, Any], _context: Any) -> CheckResult:
     logger.append_keys(runId=event["runId"], phase=event["phase"], instanceId=event["instanceId"])
 
     def read_telemetry() -> object:

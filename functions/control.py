@@ -2,22 +2,22 @@
 
 from typing import Any
 
-from phasegate.controller.flow import proceed
+from phasegate.controller.calls import answer_call
+from phasegate.controller.replies import Reply
+from phasegate.controller.runner import Runner
 from phasegate.controller.services import Services
-from phasegate.controller.start import start
 
 from .observability import BUNDLE, emit, logger
 
-services = Services.from_environment(BUNDLE / "plans", emit)
+runner = Runner(Services.from_environment(BUNDLE / "plans", emit))
 
 
 @logger.inject_lambda_context(clear_state=True)
-def handler(event: dict[str, Any], _context: Any) -> dict[str, Any]:
+def handler(event: dict[str, Any], _context: Any) -> Reply:
     if "plan" in event:
         logger.append_keys(execution=event["execution"]["Id"])
-        reply = start(services, event["plan"], event["execution"])
     else:
         logger.append_keys(execution=event["execution"], runId=event["state"]["runId"])
-        reply = proceed(services, event["state"], event["execution"], event["redrives"])
+    reply = answer_call(runner, event)
     logger.info(f"next: {reply['next']}", runId=reply.get("runId"))
     return reply

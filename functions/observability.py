@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from aws_lambda_powertools import Logger
@@ -16,7 +17,7 @@ logger = Logger(service="phasegate", level="INFO")
 logging.getLogger("phasegate").propagate = False
 
 
-def emit(name: str, value: float, dimensions: dict[str, str]) -> None:
+def emit(name: str, value: float, dimensions: Mapping[str, str]) -> None:
     unit = MetricUnit.Seconds if name == metrics.PHASE_SECONDS else MetricUnit.Count
     for extra in (dimensions, {}):  # also for the stack as a whole, which is what the alarms watch
         with single_metric(name=name, unit=unit, value=value, namespace=metrics.NAMESPACE) as metric:

@@ -1,19 +1,25 @@
-"""Closes the records and frees the leases of executions that ended abruptly, and reports the queues."""
+"""Does what no execution is there to do: when one has ended abruptly, when an agent rings, and every minute."""
 
 import os
 from typing import Any
 
+from phasegate import protocol
+from phasegate.controller.calls import run_of
+from phasegate.controller.runner import Runner
 from phasegate.controller.services import Services
-from phasegate.controller.sweep import report_queues, sweep
+from phasegate.controller.sweep import sweep
 
 from .observability import BUNDLE, emit, logger
 
-services = Services.from_environment(BUNDLE / "plans", emit)
+runner = Runner(Services.from_environment(BUNDLE / "plans", emit))
 
 
 @logger.inject_lambda_context(clear_state=True)
 def handler(event: dict[str, Any], _context: Any) -> None:
-    execution = (event.get("detail") or {}).get("executionArn")
-    if execution is None:
-        report_queues(services, os.environ.get("POOLS", "").split())
-    sweep(services, execution)
+    detail = event.get("detail") or {}
+    if event.get("source") == protocol.DOORBELL_SOURCE:
+        runner.offer(str(detail.get("key"))[:200] or "-")  # a builder's word, which only says where to look
+    elif "executionArn" in detail:
+        runner.tidy(run_of(detail))
+    else:
+        sweep(runner, os.environ.get("POOLS", "").split())

@@ -24,6 +24,10 @@ IMPACT_FILES = {
     "tests.txt": "PHASEGATE_IMPACT_TESTS",
     "likely-tests.txt": "PHASEGATE_IMPACT_LIKELY_TESTS",
 }
+FAILED, HALTED = "PhaseGate.PhaseFailed", "PhaseGate.Halted"
+"""The errors with which the agent and the controller end a task's state."""
+DOORBELL_SOURCE = "phasegate.agent"
+"""Of the event with which an agent asks the controller to look at its rows. The bus has the table's name."""
 OUTPUTS_LIMIT = 16 * 1024
 """For all of a run's outputs, as JSON. They must fit in a summary, which Step Functions limits to 32 KiB."""
 
@@ -96,6 +100,8 @@ class Task(TypedDict):
     checkpoint: Checkpoint | None
     checkpointPaths: list[str]
     artifacts: list[str]
+    expectedArtifacts: NotRequired[list[str]]
+    """Those of `artifacts` for which matching nothing deserves a warning."""
     outputs: dict[str, str]
     heartbeatSeconds: int
     graceSeconds: int

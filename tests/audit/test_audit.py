@@ -70,7 +70,14 @@ def test_a_builder_reaches_nothing_of_anothers_or_of_the_controllers(evidence):
     foreign = [
         *(
             row | {"pk": pk}
-            for pk in (PREFIX.format("ec2", "instance/i-0fffffffffffffff0"), "run#a", "approval#a", "lease", None)
+            for pk in (
+                PREFIX.format("ec2", "instance/i-0fffffffffffffff0"),
+                "run#a",
+                "approval#a",
+                "seat#a",
+                "bell#a",
+                None,
+            )
         ),
         row | {"index": "lists"},
         row | {"action": "dynamodb:Scan"},

@@ -1,12 +1,14 @@
 """Flags and JSON keys are promises, so each must be in docs/commands.md."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
 import typer
 
 from phasegate.cli.main import app
+from phasegate.controller.record import Analysis
 from phasegate.views import shapes
 from tests.views.nightly import nightly
 
@@ -33,6 +35,6 @@ def test_the_reference_has_every_flag_and_no_other():
 
 def test_the_reference_has_every_key_of_status():
     story, _ = nightly()
-    story.run.params, story.run.impact = {}, {"available": True, "level": "low", "score": 1, "prefix": "internal"}
+    story.run = replace(story.run, params={}, impact=Analysis("t", "p", None, "low", 1, "internal"))
     section = REFERENCE.partition("## status")[2].partition("## logs")[0]
     assert set(keys(shapes.whole(SimpleNamespace(), story))) - set(re.findall(r"`(\w+)`", section)) == set()

@@ -7,6 +7,7 @@ from pathlib import Path
 import boto3
 import pytest
 from moto import mock_aws
+from phasegate.controller.start import start
 
 from phasegate import protocol
 from phasegate.aws.clients import forget_clients
@@ -14,7 +15,6 @@ from phasegate.aws.table import NewerFormat, Table
 from phasegate.controller import flow, notices, tasks
 from phasegate.controller.record import load_run, read_journal
 from phasegate.controller.services import Services
-from phasegate.controller.start import start
 from phasegate.controller.sweep import sweep
 from phasegate.controller.trust import read_result
 from phasegate.fleet import leases

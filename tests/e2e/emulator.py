@@ -57,7 +57,8 @@ def describe(scope, headers, body):
         headers.get("x-amz-target", "").rpartition(".")[2] or request.get("Action") or scope["path"].split("/")[-1]
     )
     if operation == "TransactWriteItems":
-        return role, [("dynamodb:PutItem", dynamodb_subject(item["Put"])) for item in request["TransactItems"]]
+        changes = [change for item in request["TransactItems"] for change in item.items()]
+        return role, [(f"dynamodb:{kind}Item", dynamodb_subject(change)) for kind, change in changes]
     if service == "dynamodb":
         return role, [(f"dynamodb:{operation}", dynamodb_subject(request))]
     names = ("stateMachineArn", "executionArn", "logGroupName", "TopicArn", "Name", "SecretId", "StackName")
@@ -157,6 +158,8 @@ def instrument():
             f"{service}:{operation[0].upper()}{operation[1:]}",
             dynamodb_subject(request),
         )
+        if fault := fault_for("machine", "postToken", json.dumps(request)):
+            raise stepfunctions._ExecutionError(fault["error"], "injected")
         return original(resource, request)
 
     def status_event(execution, original=stepfunctions._emit_execution_status_event):

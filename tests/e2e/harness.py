@@ -40,6 +40,10 @@ def hold_until(name):
 SLEEPER = 'echo $$ > "$OUT/pid"; ' + hold_until("go")
 
 
+def key_of(builder):
+    return f"arn:aws:ec2:us-east-1:000000000000:instance/{builder.id}"
+
+
 def is_alive(pid):
     try:
         return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
@@ -123,8 +127,11 @@ class Cloud:
         entries = [entry for row in self.rows(f"run#{run_id}", "journal#") for entry in json.loads(row["body"]["S"])]
         return [entry for entry in entries if kind in (None, entry["type"])]
 
+    def execution_of(self, run_id):
+        return Execution(self, until(lambda: self.record(run_id))["execution"]["arn"])
+
     def is_leased(self, builder):
-        return any(row["sk"]["S"].endswith(builder.id) for row in self.rows("lease"))
+        return any("execution" in row for row in self.rows(f"seat#{key_of(builder)}"))
 
     def function(self, name):
         functions = self.client("lambda").list_functions()["Functions"]
@@ -148,7 +155,7 @@ class Cloud:
     def everything_stored(self, run, *builders):
         """The execution's history, the run's and the builders' rows, every log, and the run's objects, unpacked."""
         run_id, s3, bucket = run.summary["runId"], self.client("s3"), self.outputs["BucketName"]
-        partitions = [f"run#{run_id}", *(f"arn:aws:ec2:us-east-1:000000000000:instance/{b.id}" for b in builders)]
+        partitions = [f"run#{run_id}", *map(key_of, builders)]
         pages = s3.get_paginator("list_objects_v2").paginate(Bucket=bucket)
         keys = [found["Key"] for page in pages for found in page.get("Contents", []) if run_id in found["Key"]]
         objects = {key: s3.get_object(Bucket=bucket, Key=key)["Body"].read() for key in keys}

@@ -7,7 +7,7 @@ import re
 import signal
 from contextlib import suppress
 
-from tests.e2e.harness import Execution, unique, until
+from tests.e2e.harness import unique, until
 
 WAIT = 'echo waiting; while [ ! -e "$OUT/go" ]; do sleep 0.1; done'
 
@@ -33,8 +33,8 @@ def test_a_run_shows_verdicts_and_output_in_order_and_json_is_alone_on_stdout(cl
     summary = json.loads(done.stdout)
     assert (done.returncode, summary["success"], summary["instanceId"]) == (0, True, builder.id)
     record = cloud.record(summary["runId"])
-    assert record["activity"]["execution"].endswith(f":{summary['runId']}")
-    assert record["target"] == {"instanceId": builder.id, "region": "us-east-1"}
+    assert record["execution"]["arn"].endswith(f":{summary['runId']}")
+    assert record["target"] == {"instanceId": builder.id, "pool": None, "region": "us-east-1"}
     expected = [
         "Ctrl-C detaches",
         "before one: outbound bytes are down 10.0%",
@@ -107,7 +107,7 @@ def test_ctrl_c_detaches_a_second_start_is_refused_and_a_stop_ends_a_follower(cl
 
     with cloud.spawn_cli("resume", run_id, "--json") as follower:
         read_until(follower.stderr, "one | waiting")
-        Execution(cloud, cloud.record(run_id)["activity"]["execution"]).stop()
+        cloud.execution_of(run_id).stop()
         summary = json.loads(follower.communicate()[0])
     assert (follower.returncode, summary["status"], summary["failedPhase"]) == (130, "cancelled", "one")
 

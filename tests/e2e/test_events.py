@@ -2,7 +2,7 @@
 
 import json
 
-from tests.e2e.harness import Execution, unique, until
+from tests.e2e.harness import unique, until
 
 
 def put(cloud, source, detail_type, detail, **fields):
@@ -11,7 +11,7 @@ def put(cloud, source, detail_type, detail, **fields):
 
 
 def finished(cloud, run_id):
-    return Execution(cloud, until(lambda: cloud.record(run_id))["activity"]["execution"]).wait()
+    return cloud.execution_of(run_id).wait()
 
 
 def deliver(cloud, event):

@@ -89,7 +89,7 @@ def test_a_child_traps_term_and_its_child_ignores_it(cloud, builder, out):
     until(lambda: not is_alive(pid), 20)
     assert out.lines() == ["one", "trapped"]
     until(lambda: cloud.sweep() or cloud.journal(run.name, "result"))
-    assert not cloud.record(run.name)["phases"]["one"]["success"]
+    assert not cloud.record(run.name)["phases"]["one"]["result"]["success"]
 
 
 def test_background_children_that_hold_the_pipe_dont_hang_a_phase(cloud, builder, out):

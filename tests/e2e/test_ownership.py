@@ -2,7 +2,7 @@
 
 import json
 
-from tests.e2e.harness import SLEEPER, hold_until, is_alive, unique, until
+from tests.e2e.harness import SLEEPER, hold_until, is_alive, key_of, unique, until
 
 
 def test_two_starts_race(cloud, builder, out):
@@ -24,6 +24,7 @@ def test_runs_queue_for_a_busy_builder_in_order_and_up_to_a_limit(cloud, new_bui
     for phase in ("three", "two"):
         waiting.append(cloud.execute("plain", pool=pool, params=out.params(), phase=phase))
         until(lambda: "Pause" in waiting[-1].states())
+    assert len(cloud.rows(f"queue#pool#{pool}#any")) == 2
     impatient = cloud.run("hasty", instanceId=builder.id, params=out.params())
     assert (impatient.error, impatient.summary["stoppedReason"]) == ("PhaseGate.Stopped", "queue_timeout")
     cloud.sweep()
@@ -34,7 +35,7 @@ def test_runs_queue_for_a_busy_builder_in_order_and_up_to_a_limit(cloud, new_bui
     out.touch("go")
     assert [run.wait().status for run in (first, *waiting)] == ["SUCCEEDED"] * 3
     assert out.lines() == ["one", "three", "two"]
-    assert cloud.rows("queue", f"pool#{pool}") == []
+    assert cloud.rows(f"queue#pool#{pool}#any") == []
 
 
 def test_a_stop_from_the_console(cloud, builder, out):
@@ -78,7 +79,7 @@ def test_a_new_run_takes_over_a_dead_executions_builder_only_after_its_work_has_
 def test_a_stale_task_never_starts(cloud, builder, out):
     builder.kill_agent()
     run = cloud.execute("plain", instanceId=builder.id, params=out.params())
-    key = until(lambda: (cloud.record(run.name).get("flight") or {}).get("builder"))["key"]
+    key = key_of(builder)
     until(lambda: cloud.rows(key, "task#"))
     with cloud.fault("machine", "statusEvent", run.name):
         run.stop()
@@ -91,7 +92,7 @@ def test_a_redriven_task_never_starts(cloud, builder, out):
     """The emulator has no redrive, so the row is given the count that a redriven state would write."""
     builder.kill_agent()
     run = cloud.execute("plain", instanceId=builder.id, params=out.params())
-    key = until(lambda: (cloud.record(run.name).get("flight") or {}).get("builder"))["key"]
+    key = key_of(builder)
     row = until(lambda: cloud.rows(key, "task#"))[0]
     assert row["redrives"] == {"N": "0"}
     cloud.client("dynamodb").put_item(TableName=cloud.outputs["TableName"], Item=row | {"redrives": {"N": "1"}})

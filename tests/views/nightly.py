@@ -4,10 +4,14 @@
 """
 
 import random
+from dataclasses import replace
 from datetime import UTC, datetime
 
-from phasegate.controller import endings
-from phasegate.controller.record import Activity, Run
+from phasegate.controller import journal
+from phasegate.controller.endings import Ending
+from phasegate.controller.record import Execution, PhaseRecord, Run
+from phasegate.controller.summary import summarise
+from phasegate.fleet.model import BuilderRef
 from phasegate.health import messages, snapshot
 from phasegate.health.decision import decide
 from phasegate.health.evidence import HOUR, Evidence, Point, to_gbps
@@ -55,45 +59,44 @@ class Network:
 
 def nightly(tail="412 passed in 801.2s\n", resumed_after=0):
     """The story and its traffic. `resumed_after` puts that many more seconds before the resume."""
-    run = Run("nightly-0304", "nightly", START, Activity(EXECUTION, START), status="succeeded")
-    run.order, run.params = ["checkout", "compile", "push_images", "test", "publish"], {"BRANCH": "main"}
+    order = ("checkout", "compile", "push_images", "test", "publish")
+    run = Run("nightly-0304", "nightly", START, Execution(EXECUTION, START), order=order, params={"BRANCH": "main"})
     story, networks = Story(run), {builder: Network(builder) for builder in (A, B)}
 
-    def tell(kind, minute, /, **fields):
-        story.absorb({"type": kind, "at": START + minute * 60 + resumed_after * (minute > 60), **fields})
-
-    def place(builder, minute):
-        tell("placed", minute, builder=builder, region="us-east-1", instanceType="c5.large")
-        run.builder = {"key": builder, "id": builder, "region": "us-east-1", "instanceType": "c5.large", "pool": "ci"}
+    def tell(kind, minute, *fields):
+        story.absorb(kind(START + minute * 60 + resumed_after * (minute > 60), *fields))
 
     def check(name, builder, minute):
         verdict = networks[builder].verdict(START + minute * 60)
-        tell("check", minute, name=name, builder=builder, verdict=verdict)
+        tell(journal.Checked, minute, name, builder, verdict)
         return verdict
 
     def phase(name, builder, first, last, output):
         assert not check(name, builder, first)["shouldStop"]
-        tell("dispatched", first, task=name, kind="phase", name=name, attempt=1, builder=builder, logStream=name)
-        tell("result", last, task=name, name=name, result={"status": "succeeded", "exitCode": 0, "tail": output})
-        run.phases[name] = {"success": True, "status": "succeeded"}
+        tell(journal.Dispatched, first, name, "phase", name, 1, builder, name)
+        tell(journal.Reported, last, name, name, {"status": "succeeded", "exitCode": 0, "tail": output})
 
-    tell("started", 0, execution=EXECUTION, resumed=False)
-    place(A, 0)
+    tell(journal.Started, 0, EXECUTION, False)
+    tell(journal.Placed, 0, A, "us-east-1", "c5.large")
     phase("checkout", A, 0, 7, "HEAD is now at 3f9c2e1\n")
     phase("compile", A, 7, 25, "[2841/2841] Linking server\n")
     phase("push_images", A, 25, 58, "pushed 14 images\n")
     stop = check("test", A, 58)
     assert stop["shouldStop"]
-    tell("ended", 58, status="stopped", error=messages.stop_error(stop, "test"))
-    tell("started", 76, execution=f"{EXECUTION}-again", resumed=True)
-    tell("moved", 76, source=A, builder=B, reason="resumed_elsewhere")
-    place(B, 76)
+    tell(journal.Closed, 58, "stopped", messages.stop_error(stop, "test"))
+    tell(journal.Started, 76, f"{EXECUTION}-again", True)
+    tell(journal.Moved, 76, A, B, "resumed_elsewhere")
+    tell(journal.Placed, 76, B, "us-east-1", "c5.large")
     phase("test", B, 76, 90, tail)
-    tell("approval_requested", 90, name="publish", reason="the phase always needs approval", factors=[])
-    tell("approval", 99, name="publish", decision="approved", by="arn:aws:iam::123456789012:role/release")
+    tell(journal.ApprovalRequested, 90, "publish", "the phase always needs approval", ())
+    tell(journal.Decided, 99, "publish", "approved", "arn:aws:iam::123456789012:role/release")
     phase("publish", B, 99, 112, "published 2.8.0\n")
-    tell("ended", 112, status="succeeded", error=None)
-    story.summary = run.summary = endings.summarise(run, {"status": "succeeded"})
+    tell(journal.Closed, 112, "succeeded")
+    passed = PhaseRecord({"success": True, "status": "succeeded"}, finished=True, params=run.params_digest)
+    builder = BuilderRef(B, B, "us-east-1", "c5.large", "ci")
+    run = replace(run, status="succeeded", builder=builder, phases=dict.fromkeys(order, passed))
+    story.summary = summarise(run, Ending("succeeded"))
+    story.run = replace(run, summary=story.summary)
     return story, [network.traffic() for network in networks.values()]
 
 

@@ -5,14 +5,16 @@ from types import SimpleNamespace
 import pytest
 from botocore.exceptions import ClientError, EndpointConnectionError
 
-from phasegate.controller.endings import ENDINGS
-from phasegate.controller.record import Activity, Run
+from phasegate.controller import record
+from phasegate.controller.endings import OUTCOMES
+from phasegate.controller.record import PhaseRecord, Run
 from phasegate.errors import Unavailable
 from phasegate.views import decisions, doctor, executions, follow, streams
 from phasegate.views.executions import Execution, summary_of
 from phasegate.views.story import Attempt
 
-RUN = Run("r", "build", 0, Activity("arn", 0), order=["a", "b"], phases={"a": {"success": True, "status": "succeeded"}})
+PASSED = PhaseRecord({"success": True, "status": "succeeded"}, finished=True)
+RUN = Run("r", "build", 0, record.Execution("arn", 0), order=("a", "b"), phases={"a": PASSED})
 
 
 def refusal(code):
@@ -45,7 +47,7 @@ def clock(monkeypatch):
 def test_an_execution_with_no_summary_gets_one(described, code, error):
     for run, results in ((RUN, ["a"]), (None, [])):
         summary = summary_of(described, "r", run)
-        assert (ENDINGS[summary["status"]].exit_code, summary["success"], list(summary["results"])) == (
+        assert (OUTCOMES[summary["status"]].exit_code, summary["success"], list(summary["results"])) == (
             code,
             False,
             results,

@@ -7,11 +7,14 @@ import re
 import shutil
 import subprocess
 import threading
+from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from phasegate.controller.journal import Checked
+from phasegate.controller.record import Analysis
 from phasegate.views.report.page import render
 from phasegate.views.report.traffic import Traffic
 from tests.views.nightly import END, A, B, nightly
@@ -70,7 +73,7 @@ def test_phases_verdicts_and_throughput_are_drawn_to_scale(browse):
     story, traffic = nightly()
     seen = browse(render(story, traffic, [], END), 1200)
     bars, (stop,) = seen["bars"], seen["stops"]
-    assert [bar["text"].partition(":")[0] for bar in bars] == story.run.order
+    assert [bar["text"].partition(":")[0] for bar in bars] == list(story.run.order)
     minute = bars[0]["width"] / 7
     assert [bar["width"] / minute for bar in bars] == pytest.approx([7, 18, 33, 14, 13], rel=0.01)
     assert (stop["left"] + stop["width"] / 2 - bars[0]["left"]) / minute == pytest.approx(58, rel=0.01)
@@ -80,15 +83,15 @@ def test_phases_verdicts_and_throughput_are_drawn_to_scale(browse):
         assert area["top"] > bars[-1]["bottom"]
         share = (area["bottom"] - baseline["top"]) / area["height"]
         assert share == pytest.approx(0.75 / max(gbps for _, gbps in found.outbound), rel=0.05)
-    assert all(entry["verdict"]["explanation"] in seen["text"] for entry in story.of_type("check"))
+    assert all(entry.verdict["explanation"] in seen["text"] for entry in story.of_type(Checked))
     assert (seen["overflow"], seen["cut"]) == (0, 0)
 
 
 def test_a_builders_text_stays_text_and_fits_a_phone(browse):
     story, traffic = nightly(tail=f"\x1b[31m{HOSTILE}\ud800\n{'x' * 3000}")
-    story.run.params["BRANCH"] = story.of_type("check")[0]["verdict"]["explanation"] = HOSTILE
+    story.run.params["BRANCH"] = story.of_type(Checked)[0].verdict["explanation"] = HOSTILE
     story.attempts["compile"].name = "W" * 60
-    story.run.impact = {"available": True, "level": "high", "score": 80, "factors": [HOSTILE]}
+    story.run = replace(story.run, impact=Analysis("t", "p", None, "high", 80, factors=(HOSTILE,)))
     seen = browse(render(story, traffic, [["Resume:", "phasegate resume nightly-0304"]], END), 390)
     assert (seen["title"], seen["active"], seen["overflow"], seen["cut"]) == ("Run nightly-0304 succeeded", 0, 0, 0)
     assert seen["text"].count(HOSTILE) == 6  # output, param, factor, and the verdict in chart, table and history

@@ -1,7 +1,12 @@
 """The one DynamoDB table. A row is a few plain attributes, for keys and conditions, and a JSON `body`."""
 
 import json
+import random
+import time
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from botocore.exceptions import ClientError
@@ -10,6 +15,10 @@ from phasegate.aws.clients import client, error_code
 from phasegate.errors import Unavailable
 
 SCHEMA_VERSION = 1
+"""Of a row that doesn't give its own."""
+SHARDS = 4
+"""A list that a whole fleet writes to is spread over this many keys of the index."""
+COLLISIONS = 6
 INDEX = "lists"
 """Keys only, by the attributes `list` and `order`. A builder can put its rows on any list, so trust only `pk`."""
 
@@ -22,6 +31,18 @@ class Conflict(Exception):
 
 class NewerFormat(Unavailable):
     """A row that a later release wrote."""
+
+
+@dataclass(frozen=True)
+class Put:
+    row: Row
+    where: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Delete:
+    pk: str
+    sk: str
 
 
 class Table:
@@ -42,8 +63,9 @@ class Table:
         item = self._client.get_item(TableName=self.name, Key=_key(pk, sk), ConsistentRead=True).get("Item")
         return _decode(item) if item else None
 
-    def query(self, pk: str, prefix: str) -> list[Row]:
+    def query(self, pk: str, prefix: str, limit: int | None = None) -> list[Row]:
         items = self._pages(
+            limit,
             KeyConditionExpression="pk = :pk AND begins_with(sk, :prefix)",
             ExpressionAttributeValues={":pk": {"S": pk}, ":prefix": {"S": prefix}},
             ConsistentRead=True,
@@ -52,19 +74,23 @@ class Table:
 
     def between(self, pk: str, first: str, last: str) -> list[Row]:
         items = self._pages(
+            None,
             KeyConditionExpression="pk = :pk AND sk BETWEEN :first AND :last",
             ExpressionAttributeValues={":pk": {"S": pk}, ":first": {"S": first}, ":last": {"S": last}},
             ConsistentRead=True,
         )
         return [_decode(item) for item in items]
 
-    def listed(self, name: str, prefix: str = "", *, descending: bool = False) -> Iterator[Row]:
-        """The keys of the rows on a list whose `order` starts with `prefix`. Eventually consistent."""
+    def listed(
+        self, name: str, first: str = " ", last: str = "~", *, descending: bool = False, limit: int | None = None
+    ) -> Iterator[Row]:
+        """The keys of the rows on a list whose `order` is from `first` to `last`. Eventually consistent."""
         items = self._pages(
+            limit,
             IndexName=INDEX,
-            KeyConditionExpression="#list = :list" + (" AND begins_with(#order, :prefix)" if prefix else ""),
-            ExpressionAttributeNames={"#list": "list"} | ({"#order": "order"} if prefix else {}),
-            ExpressionAttributeValues={":list": {"S": name}} | ({":prefix": {"S": prefix}} if prefix else {}),
+            KeyConditionExpression="#list = :list AND #order BETWEEN :first AND :last",
+            ExpressionAttributeNames={"#list": "list", "#order": "order"},
+            ExpressionAttributeValues={":list": {"S": name}, ":first": {"S": first}, ":last": {"S": last}},
             ScanIndexForward=not descending,
         )
         return map(_decode, items)
@@ -72,16 +98,21 @@ class Table:
     def put(self, row: Row, where: Mapping[str, Any] | None = None) -> None:
         self._write("put_item", **self._put(row, where))
 
-    def put_all(self, first: Row, where: Mapping[str, Any], others: Sequence[Row]) -> None:
-        """Writes all of the rows or none. The condition is on the first."""
-        if not others:
-            return self.put(first, where)
-        puts = [self._put(first, where), *(self._put(row, None) for row in others)]
-        return self._write("transact_write_items", TransactItems=[{"Put": put} for put in puts])
+    def transact(self, changes: Sequence[Put | Delete]) -> None:
+        """Makes all of the changes or none: at most 100, and one for each row."""
+        if len(changes) == 1 and isinstance(only := changes[0], Put):
+            return self.put(only.row, only.where)
+        items = [
+            {"Put": self._put(c.row, c.where)}
+            if isinstance(c, Put)
+            else {"Delete": {"TableName": self.name, "Key": _key(c.pk, c.sk)}}
+            for c in changes
+        ]
+        return self._write("transact_write_items", TransactItems=items)
 
-    def update(self, pk: str, sk: str, values: Mapping[str, Any], where: Mapping[str, Any]) -> None:
+    def update(self, pk: str, sk: str, values: Mapping[str, Any], where: Mapping[str, Any] | None) -> None:
         request = _condition(where)
-        request["ExpressionAttributeNames"] |= {f"#{name}": name for name in values}
+        request.setdefault("ExpressionAttributeNames", {}).update({f"#{name}": name for name in values})
         request.setdefault("ExpressionAttributeValues", {}).update({f":{n}": _encode(v) for n, v in values.items()})
         assignments = ", ".join(f"#{name} = :{name}" for name in values)
         self._write(
@@ -96,31 +127,49 @@ class Table:
         return {"TableName": self.name, "Item": item, **_condition(where)}
 
     def _write(self, operation: str, **request: Any) -> None:
-        try:
-            getattr(self._client, operation)(**request)
-        except ClientError as error:
-            codes = [
-                error_code(error),
-                *(reason.get("Code") for reason in error.response.get("CancellationReasons", [])),
-            ]
-            if {"ConditionalCheckFailedException", "ConditionalCheckFailed"} & set(codes):
-                raise Conflict from error
-            raise
-
-    def _pages(self, **request: Any) -> Iterator[dict[str, Any]]:
-        while True:
-            page = self._client.query(TableName=self.name, **request)
-            yield from page["Items"]
-            if "LastEvaluatedKey" not in page:
+        """A write that meets another's transaction is tried again here, which boto3 doesn't do."""
+        for tries in range(1, COLLISIONS + 1):
+            try:
+                getattr(self._client, operation)(**request)
                 return
-            request["ExclusiveStartKey"] = page["LastEvaluatedKey"]
+            except ClientError as error:
+                reasons = error.response.get("CancellationReasons", [])
+                codes = {
+                    str(code).removesuffix("Exception")
+                    for code in (error_code(error), *(r.get("Code") for r in reasons))
+                }
+                if "ConditionalCheckFailed" in codes:
+                    raise Conflict from error
+                if "TransactionConflict" not in codes or tries == COLLISIONS:
+                    raise
+            time.sleep(random.uniform(0, 0.02 * 2**tries))
+
+    def _pages(self, limit: int | None, **request: Any) -> Iterator[dict[str, Any]]:
+        def items() -> Iterator[dict[str, Any]]:
+            while True:
+                page = self._client.query(TableName=self.name, **request, **({"Limit": limit} if limit else {}))
+                yield from page["Items"]
+                if "LastEvaluatedKey" not in page:
+                    return
+                request["ExclusiveStartKey"] = page["LastEvaluatedKey"]
+
+        return islice(items(), limit)
 
 
-def require_known_format(row: Row) -> None:
-    if row.get("schemaVersion", SCHEMA_VERSION) > SCHEMA_VERSION:
+def shard(name: str, key: str) -> str:
+    """The part of the list `name` that `key` belongs on."""
+    return f"{name}#{zlib.crc32(key.encode()) % SHARDS}"
+
+
+def shards(name: str) -> list[str]:
+    return [f"{name}#{number}" for number in range(SHARDS)]
+
+
+def require_known_format(row: Row, newest: int) -> None:
+    if row.get("schemaVersion", SCHEMA_VERSION) > newest:
         raise NewerFormat(
             f"{row['pk']} was written in format {row['schemaVersion']}, and this release reads up to "
-            f"{SCHEMA_VERSION}. Upgrade phasegate."
+            f"{newest}. Upgrade phasegate."
         )
 
 

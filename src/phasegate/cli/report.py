@@ -18,10 +18,10 @@ def report(
     stack: StackOption = DEFAULT_STACK,
 ) -> None:
     """Write a run's timeline, verdicts and output as one HTML page."""
+    from phasegate.views.advice import next_steps
     from phasegate.views.report.page import render
     from phasegate.views.report.traffic import read_traffic
     from phasegate.views.stack import Stack
-    from phasegate.views.status import next_steps
     from phasegate.views.story import tell
 
     found = Stack(stack)

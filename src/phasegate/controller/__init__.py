@@ -1,1 +1,1 @@
-"""The controller: what a run does next, and its record."""
+"""What a run does next: a pure `decide`, and the store and the runner at its edge."""

@@ -1,63 +1,83 @@
-"""Tells the world about a run: an event for programs, and a message for people. Both are best effort."""
+"""Tells the world about a run: an event for programs, and a message that a person can act on from a phone."""
 
-import json
-import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from phasegate.aws.clients import AWS_ERRORS, client
-from phasegate.controller import endings
-from phasegate.controller.services import Services
+from phasegate.controller.effects import Count, Effect, Notify, Publish
+from phasegate.controller.endings import OUTCOMES
+from phasegate.controller.record import Run, Summary
+from phasegate.health.messages import one_line
 
-SOURCE = "phasegate"
-log = logging.getLogger("phasegate")
-
-
-def publish_event(services: Services, detail_type: str, pipeline: str, detail: Mapping[str, Any]) -> None:
-    body = json.dumps({"schemaVersion": 1, "stack": services.stack, "pipeline": pipeline, **detail})
-    try:
-        entry = {"Source": SOURCE, "DetailType": detail_type, "Detail": body}
-        answer = client("events", timeout=3, attempts=3).put_events(Entries=[entry])
-        if answer.get("FailedEntryCount"):
-            log.warning("the event %r was not published: %s", detail_type, answer["Entries"][0].get("ErrorCode"))
-    except AWS_ERRORS as error:
-        log.warning("the event %r was not published: %s", detail_type, error)
+TAIL_LINES, MOST_PARAMS = 15, 20
 
 
-def notify(services: Services, subject: str, lines: list[str]) -> None:
-    try:
-        sns = client("sns", timeout=3, attempts=3)
-        sns.publish(TopicArn=services.topic, Subject=f"phasegate: {subject}"[:99], Message="\n".join(lines))
-    except AWS_ERRORS as error:
-        log.warning("the message %r was not sent: %s", subject, error)
+def event(detail_type: str, pipeline: str, run_id: str | None, execution: str, **detail: Any) -> Publish:
+    return Publish(detail_type, {"pipeline": pipeline, "runId": run_id, "executionArn": execution, **detail})
 
 
-def command(services: Services, verb: str, run_id: str) -> str:
-    return f"phasegate {verb} {run_id} --stack {services.stack}"
-
-
-def announce_ending(services: Services, pipeline: str, execution: str, summary: Mapping[str, Any]) -> None:
-    ending, run_id = endings.ENDINGS[summary["status"]], summary["runId"]
-    if ending.metric:
-        services.metric(ending.metric, 1, {"Pipeline": pipeline})
-    publish_event(services, ending.event, pipeline, {"runId": run_id, "executionArn": execution, "summary": summary})
-    if ending in (endings.SUCCEEDED, endings.CANCELLED):
-        return
-    verb = ending.event.removeprefix("Run ").lower()
-    lines = [
-        f"Run {run_id} of the pipeline {pipeline} {'was ' * (ending is endings.REFUSED)}{verb}.",
-        "",
-        summary["error"],
-    ]
-    if summary.get("health", {}).get("shouldStop"):
-        lines.append(f"Why: {summary['health']['explanation']}")
-    done = [name for name, result in summary["results"].items() if result["success"]]
-    lines += ["", f"Builder: {summary['instanceId'] or 'none'}", f"Finished phases: {', '.join(done) or 'none'}"]
-    lines.append(f"Execution: {execution}")
-    if ending is not endings.REFUSED:
+def ending(stack: str, pipeline: str, execution: str, summary: Summary, run: Run | None) -> list[Effect]:
+    """`run` is None for a start that was refused."""
+    status, run_id = summary["status"], summary["runId"]
+    outcome = OUTCOMES[status]
+    effects: list[Effect] = [Count(outcome.metric, 1, pipeline)] if outcome.metric else []
+    effects.append(event(outcome.event, pipeline, run_id, execution, summary=summary))
+    if status in ("succeeded", "cancelled"):
+        return effects
+    verb = outcome.event.removeprefix("Run ").lower()
+    lines = [f"Run {run_id} of the pipeline {pipeline} {'was ' * (status == 'refused')}{verb}.", "", summary["error"]]
+    if (health := summary.get("health")) and health["shouldStop"]:
+        lines.append(f"Why: {health['explanation']}")
+    if run and status == "failed" and run.execution.tail.strip():
         lines += [
             "",
-            f"Look:   {command(services, 'status', run_id)}",
-            f"Resume: {command(services, 'resume', run_id)}",
+            "Last output:",
+            *(f"  | {one_line(line)}" for line in run.execution.tail.splitlines()[-TAIL_LINES:]),
         ]
-    notify(services, f"{pipeline} {verb} ({run_id})", lines)
+    done = [name for name, result in summary["results"].items() if result["success"]]
+    lines += ["", f"Builder: {summary['instanceId'] or 'none'}", f"Finished phases: {', '.join(done) or 'none'}"]
+    lines += [*_params(run.params if run else {}), f"Execution: {execution}"]
+    if status != "refused":
+        lines += ["", *_commands(stack, str(run_id), {"Look": "status", "Logs": "logs", "Resume": "resume"})]
+    about = {"status": status, "phase": summary.get("failedPhase"), "stoppedReason": summary.get("stoppedReason")}
+    return [*effects, _message(stack, pipeline, run_id, verb, outcome.event, lines, about)]
+
+
+def approval(
+    stack: str, run: Run, phase: str, why: str, seconds: int, hazard: str | None, factors: Sequence[str]
+) -> Notify:
+    lines = [
+        *([hazard, ""] if hazard else []),
+        f"Run {run.id} of the pipeline {run.pipeline} waits before {phase}, because {why}.",
+        *(["", "Top factors:", *(f"- {factor}" for factor in factors)] if factors else []),
+        "",
+        *_params(run.params),
+        *_commands(stack, run.id, {"Status": "status", "Approve": "approve", "Reject": "reject"}),
+        "",
+        f"With no decision in {seconds} s, the run stops.",
+    ]
+    about = {"status": "held", "phase": phase}
+    return _message(stack, run.pipeline, run.id, "needs approval", "Approval Requested", lines, about)
+
+
+def _message(
+    stack: str,
+    pipeline: str,
+    run_id: str | None,
+    verb: str,
+    kind: str,
+    lines: list[str],
+    about: Mapping[str, str | None],
+) -> Notify:
+    """The attributes are for a subscription's filter policy. SNS refuses an empty one."""
+    attributes = {"event": kind, "stack": stack, "pipeline": pipeline, "runId": run_id, **about}
+    subject = f"phasegate: {pipeline} {verb} ({run_id})"[:99]
+    return Notify(subject, "\n".join(lines), {name: value for name, value in attributes.items() if value})
+
+
+def _params(params: Mapping[str, str]) -> list[str]:
+    given = [f"Param: {name}={one_line(value, 120)}" for name, value in params.items() if value]
+    return given[:MOST_PARAMS] + [f"And {len(given) - MOST_PARAMS} more params"] * (len(given) > MOST_PARAMS)
+
+
+def _commands(stack: str, run_id: str, verbs: Mapping[str, str]) -> list[str]:
+    return [f"{label + ':':9}phasegate {verb} {run_id} --stack {stack}" for label, verb in verbs.items()]

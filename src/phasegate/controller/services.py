@@ -1,18 +1,39 @@
-"""The parts of the stack that the controller works with."""
+"""The controller's world on AWS."""
 
 import json
 import os
+import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from phasegate.aws.clients import client
+from botocore.exceptions import ClientError
+
+from phasegate.aws.clients import client, error_code
 from phasegate.aws.table import Table
+from phasegate.controller.effects import Notify, Publish
+from phasegate.controller.events import Abandoned
+from phasegate.fleet import groups
+from phasegate.fleet.model import BuilderRef
 from phasegate.pipeline.plan import Plan
 
-MetricSink = Callable[[str, float, dict[str, str]], None]
+SOURCE = "phasegate"
+TASK_IS_OVER = ("TaskTimedOut", "TaskDoesNotExist", "InvalidToken")
+JSON_LIMIT = 32 * 1024 * 1024
+MetricSink = Callable[[str, float, Mapping[str, str]], None]
+
+
+def ending_of(execution: str, age: float) -> Abandoned | None:
+    """DescribeExecution is eventually consistent, so an execution that is young and unknown counts as running."""
+    try:
+        described = client("stepfunctions").describe_execution(executionArn=execution)
+    except ClientError as error:
+        if error_code(error) != "ExecutionDoesNotExist":
+            raise
+        return None if age < 60 else Abandoned("GONE")
+    return None if described["status"] == "RUNNING" else Abandoned(described["status"])
 
 
 @dataclass
@@ -23,17 +44,23 @@ class Services:
     log_group: str
     topic: str
     bundled_plans: Path
-    metric: MetricSink
-    clock: Callable[[], float] = time.time
+    emit: MetricSink
+    rng: random.Random = field(default_factory=random.SystemRandom)
     _plans: dict[str, Plan] = field(default_factory=dict)
     _kept: set[str] = field(default_factory=set)
 
     @classmethod
-    def from_environment(cls, bundled_plans: Path, metric: MetricSink) -> Self:
+    def from_environment(cls, bundled_plans: Path, emit: MetricSink) -> Self:
         env = os.environ
         return cls(
-            env["STACK"], Table(env["TABLE"]), env["BUCKET"], env["LOG_GROUP"], env["TOPIC"], bundled_plans, metric
+            env["STACK"], Table(env["TABLE"]), env["BUCKET"], env["LOG_GROUP"], env["TOPIC"], bundled_plans, emit
         )
+
+    def now(self) -> float:
+        return time.time()
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
 
     def plan(self, digest: str) -> Plan:
         """An execution keeps its plan through a redeployment, which replaces the bundled ones."""
@@ -49,9 +76,44 @@ class Services:
             client("s3").put_object(Bucket=self.bucket, Key=f"plans/{digest}.json", Body=body)
             self._kept.add(digest)
 
-    def read_json(self, key: str, limit: int = 32 * 1024 * 1024) -> Any:
-        return json.loads(client("s3").get_object(Bucket=self.bucket, Key=key)["Body"].read(limit))
+    def read_json(self, key: str) -> Any:
+        return json.loads(client("s3").get_object(Bucket=self.bucket, Key=key)["Body"].read(JSON_LIMIT))
 
-    def presign(self, key: str) -> str:
+    def presign(self, key: str, seconds: int) -> str:
         params = {"Bucket": self.bucket, "Key": key}
-        return str(client("s3").generate_presigned_url("get_object", Params=params, ExpiresIn=3600))
+        return str(client("s3").generate_presigned_url("get_object", Params=params, ExpiresIn=seconds))
+
+    def ending_of(self, execution: str, age: float) -> Abandoned | None:
+        return ending_of(execution, age)
+
+    def call_back(self, token: str) -> None:
+        try:
+            _quick("stepfunctions").send_task_success(taskToken=token, output="{}")
+        except ClientError as error:
+            if error_code(error) not in TASK_IS_OVER:
+                raise
+
+    def publish(self, event: Publish) -> None:
+        body = json.dumps({"schemaVersion": 1, "stack": self.stack, **event.detail})
+        answer = _quick("events").put_events(
+            Entries=[{"Source": SOURCE, "DetailType": event.detail_type, "Detail": body}]
+        )
+        if answer.get("FailedEntryCount"):
+            raise ClientError({"Error": {"Code": answer["Entries"][0].get("ErrorCode")}}, "PutEvents")
+
+    def notify(self, message: Notify) -> None:
+        attributes = {name: {"DataType": "String", "StringValue": value} for name, value in message.attributes.items()}
+        _quick("sns").publish(
+            TopicArn=self.topic, Subject=message.subject, Message=message.text, MessageAttributes=attributes
+        )
+
+    def count(self, metric: str, value: float, dimensions: Mapping[str, str]) -> None:
+        self.emit(metric, value, dimensions)
+
+    def set_protection(self, builder: BuilderRef, protected: bool) -> None:
+        groups.set_protection(builder, protected)
+
+
+def _quick(service: str) -> Any:
+    """An effect that fails is tried again later, so it needn't hold up a run."""
+    return client(service, timeout=3, attempts=3)

@@ -35,6 +35,10 @@ def read_result(raw: object, builder: str, run_id: str, task_id: str) -> Result:
     if isinstance(impact := raw.get("impact"), dict) and _is_impact(impact, own):
         result["impact"] = {key: impact[key] for key in ("level", "score", "prefix")}
         result["impact"]["factors"] = _lines(impact.get("factors"), 5)
+        if isinstance(impact.get("hazard"), str):
+            result["impact"]["hazard"] = one_line(impact["hazard"], 400)
+        if isinstance(files := impact.get("files"), list):
+            result["impact"]["files"] = [name for name in protocol.IMPACT_FILES if name in files]
     return cast(Result, result)
 
 

@@ -1,63 +1,19 @@
 """The builders whose agents have registered."""
 
+import random
 import re
-from dataclasses import dataclass
-from typing import Any, TypedDict
+from itertools import chain, islice
 
 from phasegate import protocol
 from phasegate.aws.table import Table
+from phasegate.fleet.model import Builder as Builder
 from phasegate.health.messages import one_line
 from phasegate.pipeline.plan import POOL_PATTERN
 from phasegate.pipeline.request import BUILDER_PATTERN, REGION_PATTERN
 
-LIVE_SECONDS = 3 * protocol.REGISTER_SECONDS + 5
 _KEY = re.compile(rf"(?:arn:[\w-]+:ec2:({REGION_PATTERN}):\d{{12}}:instance/)?(?:{BUILDER_PATTERN})")
-
-
-class BuilderRef(TypedDict):
-    """What a run remembers of a builder."""
-
-    key: str
-    id: str
-    region: str | None
-    instanceType: str | None
-    pool: str
-    autoScaling: bool
-
-
-@dataclass(frozen=True)
-class Builder:
-    key: str
-    id: str
-    region: str | None
-    instance_type: str | None
-    zone: str | None
-    pool: str
-    auto_scaling: bool
-    version: str | None
-    state: str | None
-    drain_reason: str | None
-    seen_at: float
-    telemetry: Any
-    features: frozenset[str] = frozenset()
-    engine: str | None = None
-    isolation_problem: str | None = None
-
-    def is_live(self, now: float) -> bool:
-        return self.state != "stopped" and abs(now - self.seen_at) <= LIVE_SECONDS
-
-    def is_ready(self, now: float) -> bool:
-        return self.is_live(now) and self.state == "ready"
-
-    def ref(self) -> BuilderRef:
-        return {
-            "key": self.key,
-            "id": self.id,
-            "region": self.region,
-            "instanceType": self.instance_type,
-            "pool": self.pool,
-            "autoScaling": self.auto_scaling,
-        }
+_WORD = re.compile(r"[\w.+-]{1,64}")
+SAMPLE = 50
 
 
 def read_builder(table: Table, key: str) -> Builder | None:
@@ -69,7 +25,7 @@ def read_builder(table: Table, key: str) -> Builder | None:
 
     def word(name: str) -> str | None:
         value = body.get(name)
-        return value if isinstance(value, str) and re.fullmatch(r"[\w.+-]{1,64}", value) else None
+        return value if isinstance(value, str) and _WORD.fullmatch(value) else None
 
     seen_at, features, problem = body.get("seenAt"), body.get("features"), body.get("isolationProblem")
     return Builder(
@@ -91,24 +47,31 @@ def read_builder(table: Table, key: str) -> Builder | None:
     )
 
 
+def region_of(key: str) -> str | None:
+    return shape[1] if (shape := _KEY.fullmatch(key)) else None
+
+
 def find_builder(table: Table, builder_id: str, region: str | None = None) -> Builder | None:
-    found = [
-        b for b in _registered(table, builder_id) if b.id == builder_id and (not region or b.region in (region, None))
-    ]
-    return max(found, key=lambda builder: builder.seen_at, default=None)
-
-
-def list_builders(table: Table, pool: str | None = None) -> list[Builder]:
-    return _registered(table, "", pool)
-
-
-def _registered(table: Table, prefix: str, pool: str | None = None) -> list[Builder]:
     """An agent's `order` is `<id>#<pool>`, so that the index alone narrows a search."""
-    rows = table.listed(protocol.BUILDER_LIST, prefix and f"{prefix}#")
-    keys = dict.fromkeys(row["pk"] for row in rows if pool is None or row["order"].endswith(f"#{pool}"))
-    return [builder for key in keys if (builder := read_builder(table, key)) and pool in (None, builder.pool)]
+    keys = {row["pk"] for row in table.listed(protocol.BUILDER_LIST, f"{builder_id}#", f"{builder_id}#~")}
+    found = (read_builder(table, key) for key in keys if protocol.builder_id(key) == builder_id)
+    near = (builder for builder in found if builder and (not region or builder.region in (region, None)))
+    return max(near, key=lambda builder: builder.seen_at, default=None)
 
 
-def pool_names(table: Table) -> set[str]:
-    names = {row["order"].rpartition("#")[2] for row in table.listed(protocol.BUILDER_LIST)}
-    return {name for name in names if re.fullmatch(POOL_PATTERN, name)}
+def list_builders(table: Table) -> list[Builder]:
+    return [builder for key in registered(table) if (builder := read_builder(table, key))]
+
+
+def registered(table: Table) -> dict[str, str]:
+    """Each builder's key and the pool that it names, from the index alone."""
+    pools = {row["pk"]: row["order"].rpartition("#")[2] for row in table.listed(protocol.BUILDER_LIST)}
+    return {key: pool for key, pool in pools.items() if re.fullmatch(POOL_PATTERN, pool)}
+
+
+def sample(table: Table, pool: str, rng: random.Random) -> list[str]:
+    """The pool's keys among SAMPLE builders from a random place in the register: all of them, in a small fleet."""
+    start = f"i-0{rng.getrandbits(16):04x}"
+    halves = ((start, "~"), (" ", start))
+    rows = chain.from_iterable(table.listed(protocol.BUILDER_LIST, *half, limit=SAMPLE) for half in halves)
+    return [row["pk"] for row in islice(rows, SAMPLE) if row["order"].endswith(f"#{pool}")]

@@ -1,14 +1,14 @@
 """Runs the enabled checks over the evidence. The Lambda, `check` and `replay` all decide here."""
 
-from typing import Any
+from typing import Any, cast
 
 from phasegate.health import messages, registry
 from phasegate.health.drop import Drop
 from phasegate.health.evidence import Evidence, Unknown
-from phasegate.health.interface import Check, Settings, Verdict
+from phasegate.health.interface import Check, CheckResult, Settings, Verdict
 
 
-def decide(evidence: Evidence, settings: Settings) -> dict[str, Any]:
+def decide(evidence: Evidence, settings: Settings) -> CheckResult:
     """The JSON-ready result. A check that can't answer, or crashes, lets the phase run and leaves a warning."""
     answers: list[tuple[Check, Verdict]] = []
     outcomes, warnings = {}, []
@@ -40,4 +40,4 @@ def decide(evidence: Evidence, settings: Settings) -> dict[str, Any]:
     if warnings:
         result["warning"] = "; ".join(warnings)
     result["checks"] = outcomes
-    return result
+    return cast(CheckResult, result)

@@ -2,11 +2,28 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, NotRequired, TypedDict
 
 from phasegate.health.evidence import Evidence
 
 Settings = Mapping[str, Any]
+
+
+class CheckResult(TypedDict):
+    """What all of the enabled checks say together. Its keys are public, and a check may add figures of its own."""
+
+    available: bool
+    shouldStop: bool
+    explanation: str
+    checks: dict[str, Literal["go", "stop", "unknown"]]
+    networkPacketsOutCurrent: float
+    networkPacketsOutPeak: float
+    networkOutCurrent: float
+    networkOutPeak: float
+    dropPercentage: float
+    reason: NotRequired[str]
+    warning: NotRequired[str]
+    baselineGbps: NotRequired[float]
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,20 @@
 """What a run says about a check's result."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import cast
 
 from phasegate.health import registry
 from phasegate.health.drop import Drop
+from phasegate.health.interface import CheckResult
 
 
-def stop_error(result: Mapping[str, Any], phase: str) -> str:
+def stop_error(result: CheckResult, phase: str) -> str:
     check = next((check for check in registry.CHECKS if check.reason == result.get("reason")), registry.NETWORK)
     if check is registry.NETWORK:
         return f"{check.headline} before {phase}. Drop: {result['dropPercentage']:.1f}%"
     return f"{check.headline} before {phase}: {result['explanation']}"
 
 
-def stop_warning(result: Mapping[str, Any], phase: str) -> str:
+def stop_warning(result: CheckResult, phase: str) -> str:
     if result.get("reason", registry.NETWORK.reason) != registry.NETWORK.reason:
         return stop_error(result, phase)
     return (
@@ -26,10 +26,10 @@ def stop_warning(result: Mapping[str, Any], phase: str) -> str:
     )
 
 
-def unavailable(cause: str) -> dict[str, Any]:
+def unavailable(cause: str) -> CheckResult:
     """The result that lets a phase run when no check could be made."""
     warning = f"health check unavailable: {one_line(cause)}"
-    return {
+    result = {
         "available": False,
         "shouldStop": False,
         **Drop().fields(),
@@ -37,6 +37,7 @@ def unavailable(cause: str) -> dict[str, Any]:
         "warning": warning,
         "checks": {},
     }
+    return cast(CheckResult, result)
 
 
 def one_line(text: str, limit: int = 240) -> str:

@@ -16,7 +16,8 @@ from rich.console import Console
 
 from phasegate.aws.clients import client
 from phasegate.aws.table import Table
-from phasegate.controller.record import load_run
+from phasegate.controller.states import AwaitingApproval
+from phasegate.controller.store import load_run
 from phasegate.errors import Unavailable
 from phasegate.fleet.builders import find_builder
 from phasegate.local import demo_repo
@@ -85,7 +86,10 @@ class _Story:
         _say("   The change in this release rewrites the login, so `deploy` is held for approval.")
         self._show("idle")
         with self._command(0, "execute", "release", "--run-id", "release-1", *start) as running:
-            _wait_for(lambda: bool((run := load_run(self._table, "release-1")) and run.activity.approval), running)
+            _wait_for(
+                lambda: bool((run := load_run(self._table, "release-1")) and isinstance(run.state, AwaitingApproval)),
+                running,
+            )
             time.sleep(2)  # to be read
             self._run("approve", "release-1", "--comment", "reviewed", quiet=True)
         _say("4. Both runs are on record.")

@@ -1,11 +1,14 @@
 """`builders`: the agents that have registered, and what each is doing."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
-from phasegate.controller import queue
-from phasegate.fleet import leases
-from phasegate.fleet.builders import Builder, list_builders
+from phasegate.controller.store import OPEN_LIST, listed_runs, load_run
+from phasegate.controller.sweep import waiting_by_pool
+from phasegate.fleet import seats
+from phasegate.fleet.builders import Builder, registered
 from phasegate.views.printer import Part, Printer, marked
 from phasegate.views.stack import Stack
 from phasegate.views.text import count, duration, iso, words
@@ -14,9 +17,11 @@ from phasegate.views.text import count, duration, iso, words
 class Fleet:
     def __init__(self, stack: Stack) -> None:
         self._stack = stack
-        self.builders = sorted(list_builders(stack.table), key=lambda builder: (builder.pool, builder.id))
+        with ThreadPoolExecutor(10) as pool:
+            found = list(pool.map(partial(seats.inspect, stack.table), registered(stack.table)))
         self._now = time.time()
-        self._runs = {lease.builder["key"]: lease.run_id for lease in leases.all_leases(stack.table)}
+        self.builders = sorted((seat.builder for seat in found if seat.builder), key=lambda b: (b.pool, b.id))
+        self._runs = {seat.key: seat.lease.run_id for seat in found if seat.lease}
 
     def status(self, builder: Builder) -> str:
         if not builder.is_live(self._now):
@@ -54,5 +59,8 @@ class Fleet:
             printer.table(rows, header=("BUILDER", "POOL", "STATUS", "TYPE", "ZONE", "AGENT", "SEEN", "RUN"))
         else:
             printer.say(f"No agent has registered. Start one with: {self._stack.command('agent', '--workdir', 'DIR')}")
-        for pool, waiting in sorted(queue.waiting_by_pool(self._stack.table, self._now).items()):
+        table = self._stack.table
+        with ThreadPoolExecutor(10) as threads:
+            runs = list(threads.map(partial(load_run, table), listed_runs(table, OPEN_LIST)))
+        for pool, waiting in sorted(waiting_by_pool(filter(None, runs)).items()):
             printer.say(f"The pool {pool} has {count(waiting, 'run')} waiting for a builder.")

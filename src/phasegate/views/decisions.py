@@ -1,11 +1,15 @@
 """`approve`, `reject` and `cancel`: what a person decides about a running run."""
 
 import time
-from typing import Any
 
 from phasegate.aws.clients import AWS_ERRORS, client, error_code
-from phasegate.controller import approvals
-from phasegate.controller.record import RUNNING, read_journal
+from phasegate.controller.answers import decision_on
+from phasegate.controller.journal import Decided
+from phasegate.controller.record import RUNNING
+from phasegate.controller.replies import APPROVALS, TOKEN
+from phasegate.controller.services import TASK_IS_OVER
+from phasegate.controller.states import AwaitingApproval
+from phasegate.controller.store import read_journal
 from phasegate.errors import Unavailable, UserError
 from phasegate.views import executions, narration
 from phasegate.views.stack import Stack
@@ -13,14 +17,13 @@ from phasegate.views.story import standing
 
 COMMENT_LIMIT = 500
 TOKEN_SECONDS = 30
-_OVER = ("TaskTimedOut", "TaskDoesNotExist", "InvalidToken")
 
 
 def cancel(stack: Stack, run_id: str) -> str:
     run, summary, _ = standing(stack.table, stack.run(run_id))
     if summary is None:
-        executions.stop(run.activity.execution, "Cancelled with `phasegate cancel`.")
-        ended = executions.describe(run.activity.execution)
+        executions.stop(run.execution.arn, "Cancelled with `phasegate cancel`.")
+        ended = executions.describe(run.execution.arn)
         if ended["status"] in ("RUNNING", "ABORTED"):  # DescribeExecution is eventually consistent
             return (
                 f"Run {run.id} is cancelled. Its builder ends any running phase, and then runs any `finally`. "
@@ -35,17 +38,17 @@ def decide(stack: Stack, run_id: str, decision: str, comment: str) -> str:
     if len(comment) > COMMENT_LIMIT:
         raise UserError(f"--comment: has {len(comment)} characters. Shorten it to {COMMENT_LIMIT}.")
     run, summary, _ = standing(stack.table, stack.run(run_id))
-    approval = run.activity.approval
-    if summary or not approval:
-        decided = [entry for entry in read_journal(stack.table, run.id) if entry["type"] == "approval"]
-        last = "".join(f" Its last decision, on {entry['name']}: {_told(entry)}." for entry in decided[-1:])
+    held = run.state
+    if summary or not isinstance(held, AwaitingApproval):
+        decided = [entry for entry in read_journal(stack.table, run) if isinstance(entry, Decided)]
+        last = "".join(f" Its last decision, on {entry.name}: {_told(entry)}." for entry in decided[-1:])
         status = summary["status"] if summary else RUNNING
         raise UserError(f"{narration.headline(run.id, status)}, and waits for no approval.{last}")
-    mine = {"decision": decision, "by": client("sts").get_caller_identity()["Arn"], "comment": comment}
-    stands = approvals.decide(stack.table, run.id, approval, mine)
-    _wake(stack, run.id, approval)  # whoever decided first may have failed to
-    phase = run.next_phase()
-    if stands.get("decision") != decision:
+    phase = held.phase
+    mine = Decided(time.time(), phase, decision, client("sts").get_caller_identity()["Arn"], comment or None)
+    stands = decision_on(stack.table, run.id, held.approval, mine) or mine
+    _wake(stack, run.id, held.approval)  # whoever decided first may have failed to
+    if stands.decision != decision:
         raise UserError(f"{phase} of run {run.id} was not {decision}, as another decision came first: {_told(stands)}.")
     if stands != mine:
         return f"{phase} of run {run.id} was already {_told(stands)}. That decision stands."
@@ -57,14 +60,14 @@ def _wake(stack: Stack, run_id: str, approval: str) -> None:
     """The state machine writes the token a moment after the record shows the request. No message may quote it."""
     again = "The decision is recorded, but the run was not woken: {}. Give the same command again."
     deadline = time.monotonic() + TOKEN_SECONDS
-    while not (row := stack.table.get(approvals.PARTITION + run_id, approvals.TOKEN + approval)):
+    while not (row := stack.table.get(APPROVALS + run_id, TOKEN + approval)):
         if time.monotonic() > deadline:
             raise Unavailable(again.format(f"it did not begin to wait within {TOKEN_SECONDS} s"))
         time.sleep(0.2)
     try:
         client("stepfunctions").send_task_success(taskToken=row["token"], output="{}")
     except AWS_ERRORS as error:
-        if error_code(error) not in _OVER:
+        if error_code(error) not in TASK_IS_OVER:
             raise Unavailable(again.format(f"SendTaskSuccess failed with {error_code(error)}")) from None
         _, summary, _ = standing(stack.table, stack.run(run_id))
         if summary and summary["status"] in ("cancelled", "broken"):
@@ -73,7 +76,7 @@ def _wake(stack: Stack, run_id: str, approval: str) -> None:
             ) from None
 
 
-def _told(decision: dict[str, Any]) -> str:
-    if not decision.get("by"):
+def _told(decided: Decided) -> str:
+    if not decided.by:
         return "the request timed out"
-    return f"{decision['decision']} by {decision['by']}" + (f" ({c})" if (c := decision.get("comment")) else "")
+    return f"{decided.decision} by {decided.by}" + (f" ({decided.comment})" if decided.comment else "")

@@ -4,14 +4,17 @@ import json
 import re
 import secrets
 import time
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 from botocore.exceptions import ClientError
 
 from phasegate.aws.clients import client, error_code
-from phasegate.controller import endings
-from phasegate.controller.record import RUNNING, Run
+from phasegate.controller.decide.closing import cut_off
+from phasegate.controller.endings import OUTCOMES, Ending
+from phasegate.controller.events import Abandoned
+from phasegate.controller.record import RUNNING, Run, Summary
+from phasegate.controller.summary import summarise
 from phasegate.errors import UserError
 from phasegate.pipeline.request import RUN_ID_PATTERN
 from phasegate.views.text import utc
@@ -61,22 +64,28 @@ def stop(arn: str, cause: str) -> None:
             raise
 
 
-def summary_of(described: dict[str, Any], run_id: str | None, run: Run | None) -> dict[str, Any]:
+def summary_of(described: dict[str, Any], run_id: str | None, run: Run | None) -> Summary:
     """The summary of an execution that is over. One that had no last step left none, so it is made from `run`."""
     status = described["status"]
     try:
         written = json.loads(described.get("output" if status == "SUCCEEDED" else "cause") or "")
     except ValueError:
         written = None
-    if status != "ABORTED" and isinstance(written, dict) and written.get("status") in endings.ENDINGS:
-        return written
+    if status != "ABORTED" and isinstance(written, dict) and written.get("status") in OUTCOMES:
+        return cast(Summary, written)
+    error = ": ".join(str(described[key]) for key in ("error", "cause") if described.get(key))
+    ending = Ending("broken", error or f"The execution ended as {status}.")
     if status == "ABORTED":
-        fields = {"status": endings.CANCELLED.status, "error": "The run was cancelled."}
-    else:
-        error = ": ".join(str(described[key]) for key in ("error", "cause") if described.get(key))
-        fields = {"status": endings.BROKEN.status, "error": error or f"The execution ended as {status}."}
+        ending = cut_off(None, Abandoned(status))
     if run is None:
-        return {"success": False, "runId": run_id, "instanceId": None, "results": {}, **fields}
-    if run.status != RUNNING and run.summary and run.status == fields["status"] == endings.CANCELLED.status:
+        return {
+            "success": False,
+            "runId": run_id,
+            "instanceId": None,
+            "results": {},
+            "status": ending.status,
+            "error": ending.error or "",
+        }
+    if run.status != RUNNING and run.summary and run.status == ending.status == "cancelled":
         return run.summary
-    return endings.summarise(run, {**fields, "failedPhase": run.next_phase()})
+    return summarise(run, replace(ending, phase=run.next_phase()))

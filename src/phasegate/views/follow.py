@@ -6,7 +6,9 @@ from typing import Any
 
 from phasegate.aws import failures
 from phasegate.aws.clients import AWS_ERRORS
-from phasegate.controller.record import Entry, Run, load_run
+from phasegate.controller import journal
+from phasegate.controller.record import Run, Summary
+from phasegate.controller.store import load_run
 from phasegate.errors import Unavailable
 from phasegate.views import executions
 from phasegate.views.executions import Execution
@@ -37,7 +39,7 @@ class Follower:
         self._failing: dict[str, float] = {}
         self._news_at = time.monotonic()
 
-    def follow(self, screen: Screen, *, until_accepted: bool = False) -> dict[str, Any] | None:
+    def follow(self, screen: Screen, *, until_accepted: bool = False) -> Summary | None:
         """The summary, or None if `until_accepted` came first."""
         while True:
             described = self._describe(screen)
@@ -73,8 +75,8 @@ class Follower:
         try:
             if run := run_id and load_run(table, run_id):
                 self.story = story = advance(table, run, self.story)
-                self.accepted = any(entry["execution"] == self._execution.arn for entry in story.of_type("started"))
-                self.run = run if run.activity.execution == self._execution.arn else self.run
+                self.accepted = any(entry.execution == self._execution.arn for entry in story.of_type(journal.Started))
+                self.run = run if run.execution.arn == self._execution.arn else self.run
         except AWS_ERRORS as error:
             self._note_health(screen, "The run's record", failures.describe(error))
         else:
@@ -88,26 +90,25 @@ class Follower:
             screen.update(self.story)
         for entry in self.story.entries[self._told :]:
             self._told += 1
-            if entry["type"] == "started":
-                self._mine = entry["execution"] == self._execution.arn
+            if isinstance(entry, journal.Started):
+                self._mine = entry.execution == self._execution.arn
             if self._mine:
                 self._news_at = time.monotonic()
                 self._tell_entry(screen, self.story, entry)
 
-    def _tell_entry(self, screen: Screen, story: Story, entry: Entry) -> None:
-        kind = entry["type"]
-        if kind == "result" and entry["task"] in self._streams:
-            self._close_stream(screen, entry["task"])
-        if kind != "ended" and (remark := narrate(story, entry)):
-            screen.remark(remark, entry["at"])
-        if kind == "dispatched":
-            attempt = story.attempts[entry["task"]]
+    def _tell_entry(self, screen: Screen, story: Story, entry: journal.Entry) -> None:
+        if isinstance(entry, journal.Reported) and entry.task in self._streams:
+            self._close_stream(screen, entry.task)
+        if not isinstance(entry, journal.Closed) and (remark := narrate(story, entry)):
+            screen.remark(remark, entry.at)
+        if isinstance(entry, journal.Dispatched):
+            attempt = story.attempts[entry.task]
             show = partial(screen.output, attempt.name)
             self._streams[attempt.task] = Stream(self._stack.deployment.log_group, attempt, show)
-        elif kind == "approval_requested":
+        elif isinstance(entry, journal.ApprovalRequested):
             commands = (self._stack.command(verb, story.run.id) for verb in ("approve", "reject"))
-            for text in (*entry["factors"], "To decide: `{}` or `{}`".format(*commands)):
-                screen.remark(Remark("", text), entry["at"])
+            for text in (*entry.factors, "To decide: `{}` or `{}`".format(*commands)):
+                screen.remark(Remark("", text), entry.at)
 
     def _close_stream(self, screen: Screen, task: str) -> None:
         if remark := self._streams.pop(task).finish(OUTPUT_SECONDS):

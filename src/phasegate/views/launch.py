@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
-from phasegate.controller import endings
-from phasegate.views import executions, narration
+from phasegate.controller.endings import OUTCOMES
+from phasegate.controller.record import Summary
+from phasegate.views import advice, executions, narration
 from phasegate.views.executions import Execution
 from phasegate.views.follow import Follower
 from phasegate.views.printer import Printer, style_of
@@ -39,7 +40,7 @@ def launch(stack: Stack, pipeline: str, request: dict[str, Any], *, detach: bool
             summary = follower.follow(screen, until_accepted=detach)
     except KeyboardInterrupt:
         _show_detached(printer, stack, execution, follower.accepted)
-        return endings.CANCELLED.exit_code
+        return OUTCOMES["cancelled"].exit_code
     except Terminated:
         executions.stop(execution.arn, "The command that followed the run got TERM.")
         described = executions.describe(execution.arn)
@@ -54,7 +55,7 @@ def launch(stack: Stack, pipeline: str, request: dict[str, Any], *, detach: bool
         _show_ending(printer, stack, summary, follower)
     if as_json:
         print(json.dumps(summary or {"runId": execution.run_id, "executionArn": execution.arn}))
-    return endings.ENDINGS[summary["status"]].exit_code if summary else 0
+    return OUTCOMES[summary["status"]].exit_code if summary else 0
 
 
 def _terminate(number: int, frame: FrameType | None) -> None:
@@ -81,23 +82,30 @@ def _show_detached(printer: Printer, stack: Stack, execution: Execution, accepte
         printer.table([[f"{label}:", stack.command(*command)] for label, command in commands.items()])
 
 
-def _show_ending(printer: Printer, stack: Stack, summary: dict[str, Any], follower: Follower) -> None:
+def _show_ending(printer: Printer, stack: Stack, summary: Summary, follower: Follower) -> None:
     status, run_id, story = summary["status"], summary["runId"], follower.story
     style = f"bold {style_of(status)}"
     printer.line()
-    if status == endings.REFUSED.status and not follower.accepted:
+    if status == "refused" and not follower.accepted:
         printer.say(("The start was refused, and nothing ran:", style))
         for problem in summary.get("problems") or [summary["error"]]:
             printer.say(f"  {by_flag(problem)}")
         return
-    if story and follower.run is story.run and status == endings.FAILED.status:
+    if story and follower.run is story.run and status == "failed":
         show_tail(printer, story)
-    error = summary.get("error") if status != endings.CANCELLED.status else None
+    error = summary.get("error") if status != "cancelled" else None
     printer.say((f"{narration.headline(run_id, status)}.", style), f" {error}" if error else "")
     rows = [["Why:", why]] if (why := narration.why(summary)) else []
     rows += [["Output:", f"{name}={value}"] for name, value in summary.get("outputs", {}).items()]
     rows += [["Warning:", text] for text in summary.get("warnings", [])]
     rows += [["Note:", text] for text in summary.get("notes", []) if not follower.accepted]
-    if run_id and (resume := narration.resume_command(stack, run_id, status)):
-        rows += [["Look:", stack.command("status", run_id)], ["Resume:", resume]]
+    if run_id and story and follower.run is story.run and story.summary:
+        ways = advice.ways_on(stack, story)
+    else:
+        ways = {"Resume": stack.command("resume", run_id)} if run_id and status != "succeeded" else {}
+    if run_id and ways:
+        rows += [
+            ["Look:", stack.command("status", run_id)],
+            *([f"{label}:", command] for label, command in ways.items()),
+        ]
     printer.table(rows)

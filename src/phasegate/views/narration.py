@@ -1,12 +1,11 @@
 """The words for what happened to a run. `execute`, `status` and `report` all take them from here."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import assert_never
 
-from phasegate.controller import endings
-from phasegate.controller.record import Entry
-from phasegate.views.stack import Stack
+from phasegate.controller import journal
+from phasegate.controller.record import Summary
+from phasegate.health.interface import CheckResult
 from phasegate.views.story import Attempt, Story
 from phasegate.views.text import duration, words
 
@@ -26,7 +25,7 @@ class Remark:
     text: str
 
 
-def verdict_of(verdict: Mapping[str, Any]) -> str:
+def verdict_of(verdict: CheckResult) -> str:
     return "stop" if verdict["shouldStop"] else "go" if verdict.get("available") else "unknown"
 
 
@@ -41,65 +40,48 @@ def title(attempt: Attempt) -> str:
     return attempt.name + (f", attempt {attempt.number}" if attempt.number > 1 and not attempt.is_hook else "")
 
 
-def narrate(story: Story, entry: Entry) -> Remark | None:
-    """None for an entry that says nothing new to a person, or that a later release added."""
-    match entry["type"]:
-        case "started":
+def narrate(story: Story, entry: journal.Entry) -> Remark | None:
+    """None for an entry that says nothing new to a person."""
+    match entry:
+        case journal.Started():
+            return Remark("resumed" if entry.resumed else "started", f"execution {entry.execution.split(':')[-1]}")
+        case journal.Placed():
+            facts = ", ".join(filter(None, (entry.instance_type, entry.region)))
+            return Remark("builder", entry.builder + (f" ({facts})" if facts else ""))
+        case journal.Moved():
+            return Remark("moved", f"from {entry.source} to {entry.builder}: {words(entry.reason)}")
+        case journal.Checked():
             return Remark(
-                "resumed" if entry["resumed"] else "started", f"execution {entry['execution'].split(':')[-1]}"
+                verdict_of(entry.verdict), f"{entry.builder} before {entry.name}: {entry.verdict['explanation']}"
             )
-        case "placed":
-            facts = ", ".join(entry[key] for key in ("instanceType", "region") if entry[key])
-            return Remark("builder", entry["builder"] + (f" ({facts})" if facts else ""))
-        case "moved":
-            return Remark("moved", f"from {entry['source']} to {entry['builder']}: {words(entry['reason'])}")
-        case "check":
-            explanation = entry["verdict"].get("explanation", "")
-            return Remark(verdict_of(entry["verdict"]), f"{entry['builder']} before {entry['name']}: {explanation}")
-        case "dispatched":
-            return Remark("began", f"{title(story.attempts[entry['task']])} on {entry['builder']}")
-        case "result" if attempt := story.attempts.get(entry["task"]):
-            return Remark(attempt.status, f"{title(attempt)} {outcome(attempt)}")
-        case "skipped":
-            return Remark("skipped", f"{entry['name']}: {entry['reason']}")
-        case "approval_requested":
-            return Remark("held", f"{entry['name']} needs approval, because {entry['reason']}")
-        case "approval":
-            by, comment = (
-                f"{lead}{entry[key]}" if key in entry else "" for key, lead in (("by", " by "), ("comment", ": "))
-            )
-            return Remark(entry.get("decision", "timed_out"), f"{entry['name']}{by or ' had no decision'}{comment}")
-        case "waiting":
-            return Remark("waiting", entry["text"].removeprefix("waiting "))
-        case "note" | "warning" if not _is_told(story, entry):
-            return Remark(entry["type"], entry["text"])
-        case "ended":
-            return Remark(entry["status"], entry["error"] or "every phase finished or was skipped")
-    return None
-
-
-def _is_told(story: Story, remark: Entry) -> bool:
-    """The controller repeats some of a verdict or a decision as a warning or a note, for the summary's sake."""
-    for entry in story.entries:
-        if entry["at"] != remark["at"]:
-            continue
-        if entry["type"] == "check" and remark["text"] in entry["verdict"].get("explanation", ""):
-            return True
-        if entry["type"] == "approval" and remark["text"].startswith(f"{entry['name']} was approved by"):
-            return True
-    return False
+        case journal.Dispatched():
+            return Remark("began", f"{title(story.attempts[entry.task])} on {entry.builder}")
+        case journal.Reported():
+            attempt = story.attempts.get(entry.task)
+            return Remark(attempt.status, f"{title(attempt)} {outcome(attempt)}") if attempt else None
+        case journal.Skipped():
+            return Remark("skipped", f"{entry.name}: {entry.reason}")
+        case journal.ApprovalRequested():
+            return Remark("held", f"{entry.hazard or ''} {entry.name} needs approval, because {entry.reason}".strip())
+        case journal.Decided():
+            by = f" by {entry.by}" if entry.by else " had no decision"
+            return Remark(entry.decision, f"{entry.name}{by}" + (f": {entry.comment}" if entry.comment else ""))
+        case journal.Waiting():
+            return Remark("waiting", entry.text.removeprefix("waiting "))
+        case journal.Note() | journal.Warned():
+            return None if entry.echo else Remark(entry.tag, entry.text)
+        case journal.Closed():
+            return Remark(entry.status, entry.error or "every chosen phase finished or was skipped")
+        case _:
+            assert_never(entry)
 
 
 def headline(run_id: str | None, status: str) -> str:
     return f"{f'Run {run_id}' if run_id else 'The run'} {_HEADLINES.get(status, status)}"
 
 
-def why(summary: Mapping[str, Any]) -> str | None:
+def why(summary: Summary | None) -> str | None:
     """The verdict behind a stop. The error's figure can be 0.0%: a builder held at its baseline shows no drop."""
-    health = summary.get("health") or {}
-    stopped_by_it = health.get("shouldStop") and health.get("reason") == summary.get("stoppedReason")
-    return health.get("explanation") if stopped_by_it else None
-
-
-def resume_command(stack: Stack, run_id: str, status: str) -> str | None:
-    return None if status in ("running", endings.SUCCEEDED.status) else stack.command("resume", run_id)
+    health = summary.get("health") if summary else None
+    stopped_by_it = summary and health and health["shouldStop"] and health["reason"] == summary.get("stoppedReason")
+    return health["explanation"] if health and stopped_by_it else None

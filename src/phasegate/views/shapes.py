@@ -2,26 +2,27 @@
 
 from typing import Any
 
-from phasegate.controller.record import Entry
-from phasegate.views import narration
+from phasegate.controller import journal, words
+from phasegate.controller.record import Analysis
+from phasegate.views import advice, narration
 from phasegate.views.stack import Stack
 from phasegate.views.story import FINALLY, SETUP, Attempt, Story
 from phasegate.views.text import iso
 
 
 def brief(story: Story) -> dict[str, Any]:
-    run, summary = story.run, story.summary or {}
+    run = story.run
     return {
         "runId": run.id,
         "pipeline": run.pipeline,
         "status": story.status,
-        "instanceId": run.builder["id"] if run.builder else None,
-        "executionArn": run.activity.execution,
-        "startedAt": iso(run.activity.started_at),
-        "phase": run.next_phase(),
+        "instanceId": run.builder.id if run.builder else None,
+        "executionArn": run.execution.arn,
+        "startedAt": iso(run.execution.started_at),
+        "phase": story.next_phase,
         "waitingFor": story.waiting_for(),
-        "error": summary.get("error"),
-        "stoppedReason": summary.get("stoppedReason"),
+        "error": story.error,
+        "stoppedReason": story.summary.get("stoppedReason") if story.summary else None,
     }
 
 
@@ -30,30 +31,31 @@ def whole(stack: Stack, story: Story) -> dict[str, Any]:
     return {
         **brief(story),
         "endedAt": iso(story.ended_at),
-        "explanation": narration.why(story.summary or {}),
-        "resumeCommand": narration.resume_command(stack, run.id, story.status),
+        "explanation": narration.why(story.summary),
+        "resumeCommand": next(iter(advice.ways_on(stack, story).values()), None),
         "params": run.params,
         "outputs": run.all_outputs(),
         "phases": [
             {
                 "name": name,
                 "status": story.phase_status(name),
-                "reason": run.phases.get(name, {}).get("reason"),
+                "reason": run.phases[name].result.get("reason") if name in run.phases else None,
+                "stale": run.is_stale(name),
                 "attempts": [_attempt(attempt) for attempt in story.attempts_at(name)],
             }
             for name in run.order
         ],
         "setup": [_attempt(attempt) for attempt in story.attempts_at(SETUP)],
         "finally": [_attempt(attempt) for attempt in story.attempts_at(FINALLY)],
-        "checks": [_check(entry) for entry in story.of_type("check")],
+        "checks": [_check(entry) for entry in story.of_type(journal.Checked)],
         "moves": [
-            {"at": iso(e["at"]), "fromInstanceId": e["source"], "instanceId": e["builder"], "reason": e["reason"]}
-            for e in story.of_type("moved")
+            {"at": iso(e.at), "fromInstanceId": e.source, "instanceId": e.builder, "reason": e.reason}
+            for e in story.of_type(journal.Moved)
         ],
         "approvals": _approvals(story),
-        "impact": impact and {key: impact.get(key) for key in ("available", "level", "score", "factors", "error")},
-        "notes": run.activity.notes,
-        "warnings": [*run.activity.warnings, *story.gaps],
+        "impact": impact and _impact(impact),
+        "notes": run.execution.notes,
+        "warnings": [*words.warnings(run), *story.gaps],
     }
 
 
@@ -70,25 +72,30 @@ def _attempt(attempt: Attempt) -> dict[str, Any]:
     }
 
 
-def _check(entry: Entry) -> dict[str, Any]:
+def _check(entry: journal.Checked) -> dict[str, Any]:
     return {
-        "at": iso(entry["at"]),
-        "phase": entry["name"],
-        "instanceId": entry["builder"],
-        "verdict": narration.verdict_of(entry["verdict"]),
-        "explanation": entry["verdict"].get("explanation"),
+        "at": iso(entry.at),
+        "phase": entry.name,
+        "instanceId": entry.builder,
+        "verdict": narration.verdict_of(entry.verdict),
+        "explanation": entry.verdict.get("explanation"),
     }
+
+
+def _impact(impact: Analysis) -> dict[str, Any]:
+    found = {"level": impact.level, "score": impact.score, "factors": impact.factors, "hazard": impact.hazard}
+    return {"available": not impact.error, **(dict.fromkeys(found) if impact.error else found), "error": impact.error}
 
 
 def _approvals(story: Story) -> list[dict[str, Any]]:
     """A request that a cancel cut off has no decision, and never will."""
     found: list[dict[str, Any]] = []
-    for entry in story.of_type("approval_requested", "approval"):
-        if entry["type"] == "approval":
-            found[-1] |= {key: entry.get(key) for key in ("decision", "by", "comment")}
-        else:
-            request = {"at": iso(entry["at"]), "phase": entry["name"], "reason": entry["reason"]}
+    for entry in story.entries:
+        if isinstance(entry, journal.Decided):
+            found[-1] |= {"decision": entry.decision, "by": entry.by, "comment": entry.comment}
+        elif isinstance(entry, journal.ApprovalRequested):
+            request = {"at": iso(entry.at), "phase": entry.name, "reason": entry.reason}
             found.append(request | {"decision": "abandoned", "by": None, "comment": None})
-    if story.run.activity.approval and not story.summary:
+    if story.held:
         found[-1]["decision"] = "pending"
     return found

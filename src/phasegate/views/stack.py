@@ -6,7 +6,8 @@ import shlex
 from phasegate import DEFAULT_STACK
 from phasegate.aws.deployment import find_deployment
 from phasegate.aws.table import Table
-from phasegate.controller.record import Run, load_run
+from phasegate.controller.record import Run
+from phasegate.controller.store import load_run
 from phasegate.errors import UserError
 from phasegate.pipeline.request import as_run_id
 from phasegate.pipeline.values import read_option

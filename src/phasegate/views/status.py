@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import islice
-from typing import Any
 
-from phasegate.controller import endings
-from phasegate.controller.record import CLOSED_LIST, OPEN_LIST, listed_runs, load_run
+from phasegate.controller import journal, words
+from phasegate.controller.record import FAILURES, Analysis
+from phasegate.controller.states import AwaitingCredit
+from phasegate.controller.store import CLOSED_LIST, OPEN_LIST, listed_runs, load_run
 from phasegate.views import narration
+from phasegate.views.advice import next_steps
 from phasegate.views.printer import Part, Printer, marked, style_of
 from phasegate.views.stack import Stack
 from phasegate.views.story import FINALLY, SETUP, UNREPORTED, Story, standing
@@ -20,12 +22,14 @@ TAIL_LINES, HISTORY_LINES = 20, 60
 
 def recent_runs(stack: Stack, limit: int) -> list[Story]:
     """Without their journals. Those that are running come first, however old."""
-    ids = dict.fromkeys(i for name in (OPEN_LIST, CLOSED_LIST) for i in islice(listed_runs(stack.table, name), limit))
+    ids = dict.fromkeys(
+        i for name in (OPEN_LIST, CLOSED_LIST) for i in islice(listed_runs(stack.table, name, limit), limit)
+    )
     with ThreadPoolExecutor(8) as pool:
         runs = filter(None, pool.map(partial(load_run, stack.table), ids))
         found = list(pool.map(partial(standing, stack.table), runs))
     stories = [Story(run, summary=summary, gaps=[gap] if gap else []) for run, summary, gap in found]
-    return sorted(stories, key=lambda story: (story.summary is not None, -story.run.activity.started_at))[:limit]
+    return sorted(stories, key=lambda story: (story.summary is not None, -story.run.execution.started_at))[:limit]
 
 
 def show_runs(printer: Printer, stack: Stack, stories: Sequence[Story]) -> None:
@@ -36,12 +40,12 @@ def show_runs(printer: Printer, stack: Stack, stories: Sequence[Story]) -> None:
     rows: list[list[Part]] = []
     for story in stories:
         run = story.run
-        done = sum(bool(run.phases.get(name, {}).get("success")) for name in run.order)
-        detail = (story.summary or {}).get("error") or _doing(story)
+        done = sum(map(run.is_finished, run.order))
+        detail = story.error or _doing(story)
         rows.append(
             [
                 *(run.id, run.pipeline, marked(story.status), f"{done}/{len(run.order)}"),
-                *(run.builder["id"] if run.builder else "-", _ago(run.activity.started_at)),
+                *(run.builder.id if run.builder else "-", _ago(run.execution.started_at)),
                 detail if len(detail) <= 70 else detail[:67] + "...",
             ]
         )
@@ -49,8 +53,7 @@ def show_runs(printer: Printer, stack: Stack, stories: Sequence[Story]) -> None:
 
 
 def show_run(printer: Printer, stack: Stack, story: Story) -> None:
-    run, summary = story.run, story.summary or {}
-    error = summary.get("error") if story.status != endings.CANCELLED.status else None
+    run, error = story.run, story.error if story.status != "cancelled" else None
     headline = f"{narration.headline(run.id, story.status)}."
     printer.say((headline, f"bold {style_of(story.status)}"), f" {error}" if error else "")
     printer.table([*situation(story), *next_steps(stack, story)])
@@ -63,14 +66,15 @@ def show_run(printer: Printer, stack: Stack, story: Story) -> None:
         left_out = f"{len(history) - HISTORY_LINES} earlier events are in `{stack.command('report', run.id)}`"
         history = [["", "", left_out], *history[-HISTORY_LINES:]]
     _section(printer, "History (UTC)", history)
-    if story.status == endings.FAILED.status:
+    if story.status == "failed":
         printer.line()
         show_tail(printer, story)
 
 
 def show_tail(printer: Printer, story: Story) -> None:
     """The last output of the attempt that failed the run."""
-    attempt = next((a for a in reversed(story.attempts.values()) if a.name != FINALLY), None)
+    failed = (a for a in reversed(story.attempts.values()) if a.name != FINALLY and a.status in FAILURES)
+    attempt = next(failed, None)
     if attempt and (lines := output_lines(attempt.tail)[-TAIL_LINES:]):
         printer.say((f"The last output of {narration.title(attempt)}", "bold"))
         for line in lines:
@@ -79,48 +83,29 @@ def show_tail(printer: Printer, story: Story) -> None:
 
 
 def situation(story: Story) -> list[list[str]]:
-    rows = [["Why:", why]] if (why := narration.why(story.summary or {})) else []
+    rows = [["Why:", why]] if (why := narration.why(story.summary)) else []
     if not story.summary:
         rows.append(["Now:", _doing(story)])
-    if not story.summary and story.run.activity.approval:
-        request = story.of_type("approval_requested")[-1]
-        rows.append(["Why:", request["reason"]])
-    elif not story.summary and (degraded := story.run.activity.degraded):
-        rows.append(["Why:", degraded.get("explanation", "")])
+    if story.held:
+        request = story.of_type(journal.ApprovalRequested)[-1]
+        rows += [["Why:", text] for text in (request.hazard, request.reason) if text]
+    elif not story.summary and isinstance(state := story.run.state, AwaitingCredit):
+        rows.append(["Why:", state.degraded.verdict["explanation"]])
     if story.summary and story.run.summary is None:
         rows.append(["Note:", "The record still says running. The stack closes it within a minute, as does a resume."])
-    return rows + [["Warning:", text] for text in (*story.run.activity.warnings, *story.gaps)]
-
-
-def next_steps(stack: Stack, story: Story) -> list[list[str]]:
-    run, summary = story.run, story.summary or {}
-    steps: dict[str, str | None] = {}
-    if not summary and run.activity.approval:
-        steps = {verb.title(): stack.command(verb, run.id) for verb in ("approve", "reject")}
-    elif not summary:
-        steps = {"Follow": stack.command("logs", run.id, "--follow"), "Cancel": stack.command("cancel", run.id)}
-    elif story.status == endings.LOST.status:
-        steps = {"Check": stack.command("builders")}
-    elif story.status == endings.FAILED.status:
-        steps = {"Logs": stack.command("logs", run.id)}
-    steps["Resume"] = narration.resume_command(stack, run.id, story.status)
-    if narration.why(summary):
-        steps["Or wait"] = stack.command("resume", run.id, "--on-degraded", "wait")
-        if run.checkpoint or not run.home:
-            steps["Or move"] = stack.command("resume", run.id, "--on-degraded", "move")
-    return [[f"{label}:", command] for label, command in steps.items() if command]
+    return rows + [["Warning:", text] for text in (*words.warnings(story.run), *story.gaps)]
 
 
 def details(story: Story) -> list[list[str]]:
     run, builder = story.run, story.run.builder
     rows = [["Pipeline", run.pipeline]]
     if builder:
-        facts = filter(None, (builder["instanceType"], builder["region"], f"pool {builder['pool']}"))
-        rows.append(["Builder", f"{builder['id']} ({', '.join(facts)})"])
+        facts = filter(None, (builder.instance_type, builder.region, f"pool {builder.pool}"))
+        rows.append(["Builder", f"{builder.id} ({', '.join(facts)})"])
     rows.append(["Started", f"{utc(run.created_at)} UTC"])
     if ended := story.ended_at:
         rows.append(["Ended", f"{utc(ended)} UTC"])
-    rows.append(["Execution", run.activity.execution])
+    rows.append(["Execution", run.execution.arn])
     for label, values in (("Setting", run.overrides), ("Param", run.params), ("Output", run.all_outputs())):
         rows += [[label, f"{name}={_short(value)}"] for name, value in values.items()]
     return rows
@@ -134,35 +119,37 @@ def phase_rows(story: Story) -> list[list[Part]]:
             continue
         status = attempts[-1].status if is_hook else story.phase_status(name)
         took = where = ""
-        detail = story.run.phases.get(name, {}).get("reason", "")
+        detail = record.result.get("reason", "") if (record := story.run.phases.get(name)) else ""
         if attempts and status not in ("pending", "skipped", "waiting", "not_selected"):
             (start, end), where = attempts[-1].span, attempts[-1].builder
             took = duration((end or time.time()) - start) if end or status == "running" else ""
             detail = "the builder has not reported on it" if status == UNREPORTED else attempts[-1].error or ""
+        detail = "stale: it ran with other params, or before a rerun" if story.run.is_stale(name) else detail
         tries = f"{len(attempts)} attempts" if len(attempts) > 1 and not is_hook else ""
         rows.append([name, marked(status), took, where, tries, detail])
     return rows
 
 
-def impact_lines(impact: dict[str, Any]) -> list[str]:
-    if not impact["available"]:
-        return [f"It failed, so nothing is skipped for it and approval is required: {impact['error']}"]
-    return [f"Risk {impact['level']}, score {impact['score']:g}", *(f"- {factor}" for factor in impact["factors"])]
+def impact_lines(impact: Analysis) -> list[str]:
+    if impact.error:
+        return [f"It failed, so nothing is skipped for it and approval is required: {impact.error}"]
+    risk = f"{impact.hazard or ''} Risk {impact.level}, score {impact.score:g}".strip()
+    return [risk, *(f"- {factor}" for factor in impact.factors)]
 
 
 def history_rows(story: Story) -> list[list[Part]]:
     """An attempt that has its result takes one line."""
-    finished = {entry["task"] for entry in story.of_type("result")}
-    entries = (e for e in story.entries if e["type"] != "dispatched" or e["task"] not in finished)
-    told = ((entry["at"], narration.narrate(story, entry)) for entry in entries)
+    finished = {entry.task for entry in story.of_type(journal.Reported)}
+    entries = (e for e in story.entries if not isinstance(e, journal.Dispatched) or e.task not in finished)
+    told = ((entry.at, narration.narrate(story, entry)) for entry in entries)
     return [[utc(at, "%m-%d %H:%M:%S"), marked(remark.label), remark.text] for at, remark in told if remark]
 
 
 def _doing(story: Story) -> str:
     if story.summary:
         return ""
-    flight = story.run.flight or next(iter(story.run.closing[-1:]), None)
-    return story.waiting_for() or (f"running {flight['name']} on {flight['builder']['id']}" if flight else "starting")
+    active = [f"{a.name} on {a.builder.id}" for a in story.run.unreported.values() if a.silent_at is None]
+    return f"running {', '.join(active)}" if active else story.waiting_for() or "starting"
 
 
 def _section(printer: Printer, title: str, rows: Sequence[Sequence[Part]]) -> None:

@@ -2,20 +2,24 @@
 
 import time
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from phasegate.aws.clients import AWS_ERRORS
 from phasegate.aws.failures import describe
 from phasegate.aws.table import Table
-from phasegate.controller import tasks
-from phasegate.controller.record import RUNNING, Entry, Run, load_run, read_journal
-from phasegate.fleet import leases
+from phasegate.controller import journal, words
+from phasegate.controller.answers import result_of
+from phasegate.controller.record import RUNNING, Run, Summary
+from phasegate.controller.services import ending_of
+from phasegate.controller.states import AwaitingApproval
+from phasegate.controller.store import load_run, read_journal
 from phasegate.protocol import Result
 from phasegate.views import executions
 
 UNREPORTED = "unreported"
 SETUP, FINALLY = "(setup)", "(finally)"
 CLOCK_SLACK_SECONDS = 300
+Kind = TypeVar("Kind")
 
 
 @dataclass
@@ -43,13 +47,14 @@ class Attempt:
 
     @property
     def span(self) -> tuple[float, float | None]:
-        """By the builder's clock where that agrees with the controller's."""
+        """By the builder's clock where that agrees with the controller's. A draining agent runs `finally` unasked."""
         times: dict[str, Any] = dict(self.result or {})
         start, end = times.get("startedAt", 0), times.get("endedAt", 0)
-        latest = (self.reported_at or time.time()) + CLOCK_SLACK_SECONDS
-        if self.dispatched_at - CLOCK_SLACK_SECONDS <= start <= end <= latest:
+        earliest = 1 if self.name == FINALLY else self.dispatched_at - CLOCK_SLACK_SECONDS
+        if earliest <= start <= end <= (self.reported_at or time.time()) + CLOCK_SLACK_SECONDS:
             return start, end
-        return self.dispatched_at, self.reported_at
+        # The result of a `finally` may lie for long before anyone looks, so the time of that look says nothing.
+        return self.dispatched_at, None if self.name == FINALLY else self.reported_at
 
     @property
     def tail(self) -> str:
@@ -63,56 +68,70 @@ class Attempt:
 @dataclass
 class Story:
     run: Run
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[journal.Entry] = field(default_factory=list)
     attempts: dict[str, Attempt] = field(default_factory=dict)
     """By task id, oldest first."""
-    summary: dict[str, Any] | None = None
+    summary: Summary | None = None
     """None while the run is running."""
     gaps: list[str] = field(default_factory=list)
     """What could not be read."""
 
     @property
     def status(self) -> str:
-        return str(self.summary["status"]) if self.summary else RUNNING
+        """The run's, which stays `failed` after an execution that succeeded with other phases."""
+        return self.summary["status"] if self.summary and self.run.status == RUNNING else self.run.status
+
+    @property
+    def error(self) -> str | None:
+        if self.summary and self.summary["status"] != self.status:
+            return f"The last attempt of {words.names(self.run.failing())} failed."
+        return self.summary.get("error") if self.summary else None
+
+    @property
+    def next_phase(self) -> str | None:
+        return self.run.next_phase() or next(iter(self.run.failing()), None)
+
+    @property
+    def held(self) -> AwaitingApproval | None:
+        state = None if self.summary else self.run.state
+        return state if isinstance(state, AwaitingApproval) else None
 
     @property
     def ended_at(self) -> float | None:
         """None until the record is closed."""
-        return self.of_type("ended")[-1]["at"] if self.run.status != RUNNING else None
+        return self.of_type(journal.Closed)[-1].at if self.run.status != RUNNING else None
 
-    def of_type(self, *kinds: str) -> list[Entry]:
-        return [entry for entry in self.entries if entry["type"] in kinds]
+    def of_type(self, kind: type[Kind]) -> list[Kind]:
+        return [entry for entry in self.entries if isinstance(entry, kind)]
 
     def attempts_at(self, name: str) -> list[Attempt]:
         return [attempt for attempt in self.attempts.values() if attempt.name == name]
 
-    def absorb(self, entry: Entry) -> None:
+    def absorb(self, entry: journal.Entry) -> None:
         self.entries.append(entry)
-        if entry["type"] == "dispatched":
-            facts = (entry[key] for key in ("task", "name", "attempt", "builder", "logStream", "at"))
-            self.attempts[entry["task"]] = Attempt(*facts)
-        elif entry["type"] == "result" and (attempt := self.attempts.get(entry["task"])):
-            attempt.result, attempt.reported_at = entry["result"], entry["at"]
+        if isinstance(entry, journal.Dispatched):
+            self.attempts[entry.task] = Attempt(
+                entry.task, entry.name, entry.attempt, entry.builder, entry.log_stream, entry.at
+            )
+        elif isinstance(entry, journal.Reported) and (attempt := self.attempts.get(entry.task)):
+            attempt.result, attempt.reported_at = entry.result, entry.at
 
-    def waiting_for(self) -> str | None:
-        """What a running run does while no builder works for it."""
-        activity = self.run.activity
-        if self.summary:
+    def waiting_for(self, phase: str | None = None) -> str | None:
+        """What a running run, or the line of that phase, does while no builder works for it."""
+        if self.summary or phase not in (None, self.run.next_phase()):
             return None
-        if activity.approval:
-            return f"waiting for approval of {self.run.next_phase()}"
-        if activity.awaiting == "check":
-            return f"checking the builder before {self.run.next_phase()}"
-        return activity.reply.get("why")
+        return words.waiting_for(self.run.state)
 
     def phase_status(self, name: str) -> str:
-        run, flight = self.run, self.run.flight
-        if flight and flight["name"] == name and flight["adopt"] and flight["task"] in self.attempts:
-            return self.attempts[flight["task"]].status
-        if name == run.next_phase() and not self.summary and self.waiting_for():
+        run = self.run
+        for open_one in run.unreported.values():
+            if open_one.name == name and open_one.adopt and open_one.task in self.attempts:
+                return self.attempts[open_one.task].status
+        if self.waiting_for(name):
             return "waiting"
-        if name in run.phases:
-            return str(run.phases[name]["status"])
+        record, ahead = run.phases.get(name), not self.summary and name in run.chosen()
+        if record and not (record.chosen_by and ahead):
+            return record.result["status"]
         return "pending" if name in run.chosen() else "not_selected"
 
 
@@ -121,11 +140,11 @@ def tell(table: Table, run: Run, earlier: Story | None = None) -> Story:
     run, summary, gap = standing(table, run)
     story = advance(table, run, earlier)
     story.summary, story.gaps = summary, [gap] if gap else []
-    for flight in run.unreported():
-        attempt = story.attempts[flight["task"]]
+    for open_one in run.unreported.values():
+        attempt = story.attempts[open_one.task]
         attempt.active = attempt.active and summary is None
         try:
-            attempt.result = attempt.result or tasks.result_of(table, run.id, flight)
+            attempt.result = attempt.result or result_of(table, run.id, open_one)
         except AWS_ERRORS as error:
             story.gaps.append(f"{attempt.name} may have a result that can't be read: {describe(error)}")
     return story
@@ -134,28 +153,27 @@ def tell(table: Table, run: Run, earlier: Story | None = None) -> Story:
 def advance(table: Table, run: Run, earlier: Story | None) -> Story:
     """The story as the record alone has it, up to `run`'s revision."""
     story, seen = earlier or Story(run), earlier.run.revision if earlier else 0
-    for entry in read_journal(table, run.id, seen + 1, run.revision) if run.revision > seen else ():
+    for entry in read_journal(table, run, seen) if run.revision > seen else ():
         story.absorb(entry)
     story.run, story.summary = run, run.summary
-    flying = {flight["task"] for flight in run.unreported() if flight["silentAt"] is None}
     for attempt in story.attempts.values():
-        attempt.active = attempt.task in flying
+        attempt.active = attempt.task in run.unreported and run.unreported[attempt.task].silent_at is None
     return story
 
 
-def standing(table: Table, run: Run) -> tuple[Run, dict[str, Any] | None, str | None]:
+def standing(table: Table, run: Run) -> tuple[Run, Summary | None, str | None]:
     """The run, its summary if it is over, and what kept us from knowing.
 
     A record says "running" until the sweep closes it, which is up to a minute after its execution was cut off.
     """
     if run.status != RUNNING:
         return run, run.summary, None
-    arn = run.activity.execution
+    arn = run.execution.arn
     try:
-        status = leases.execution_status(arn, time.time() - run.updated_at)
-        if status == "RUNNING":
+        ended = ending_of(arn, time.time() - run.updated_at)
+        if ended is None:
             return run, None, None
-        described = {"status": status} if status == "GONE" else executions.describe(arn)
+        described = {"status": ended.status} if ended.status == "GONE" else executions.describe(arn)
     except AWS_ERRORS as error:
         return run, None, f"The record says running, but its execution can't be read: {describe(error)}"
     newer = load_run(table, run.id) or run

@@ -6,7 +6,7 @@ from typing import Any
 
 from phasegate.health.decision import decide
 from phasegate.health.history.cases import Case
-from phasegate.health.interface import Settings
+from phasegate.health.interface import CheckResult, Settings
 
 THRESHOLDS = (50, 70, 90)
 
@@ -17,7 +17,7 @@ class Score:
 
     name: str
     cases: Sequence[Case]
-    results: Sequence[dict[str, Any]]
+    results: Sequence[CheckResult]
 
     def stops(self, expected: bool | None = None) -> tuple[int, int]:
         """Stops and cases: among all cases, or among those with this label."""

@@ -13,13 +13,14 @@ from phasegate.health import messages, registry, snapshot
 from phasegate.health.checks.network import BASELINE
 from phasegate.health.decision import decide
 from phasegate.health.evidence import Evidence, Telemetry, Unknown
+from phasegate.health.interface import CheckResult
 from phasegate.health.sources import cloudwatch, ec2
 
 DEADLINE = 3.5
 _LABELS = {"metrics": "CloudWatch", "bandwidth": "EC2's bandwidth look-up", "telemetry": "reading the agent's samples"}
 
 
-def check_builder(request: Mapping[str, Any], read_telemetry: Callable[[], object]) -> dict[str, Any]:
+def check_builder(request: Mapping[str, Any], read_telemetry: Callable[[], object]) -> CheckResult:
     """Never raises, and answers soon after DEADLINE whatever hangs.
 
     `request` holds `instanceId`, `region`, `instanceType` (or None) and `settings`. `read_telemetry` returns the

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from phasegate.aws.clients import AWS_ERRORS, client
 from phasegate.aws.failures import describe
+from phasegate.controller import journal
 from phasegate.errors import Unavailable
 from phasegate.health.evidence import HOUR, Unknown
 from phasegate.health.sources import ec2, throughput
@@ -25,10 +26,10 @@ class Traffic:
 
 def read_traffic(story: Story, now: float) -> list[Traffic]:
     """From an hour before the run, which is what its first check saw. What can't be read is said on the page."""
-    baselines = {e["builder"]: found for e in story.of_type("check") if (found := e["verdict"].get("baselineGbps"))}
+    baselines = {e.builder: found for e in story.of_type(journal.Checked) if (found := e.verdict.get("baselineGbps"))}
     found_traffic = []
-    for builder, placed in {entry["builder"]: entry for entry in story.of_type("placed")}.items():
-        traffic, region = Traffic(builder, placed["instanceType"], baselines.get(builder)), placed["region"]
+    for builder, placed in {entry.builder: entry for entry in story.of_type(journal.Placed)}.items():
+        traffic, region = Traffic(builder, placed.instance_type, baselines.get(builder)), placed.region
         found_traffic.append(traffic)
         if region is None:
             traffic.problem = "It is no EC2 instance, so it has no CloudWatch metrics."

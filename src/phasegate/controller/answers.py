@@ -1,0 +1,95 @@
+"""Answers the questions of `decide`."""
+
+from contextlib import suppress
+from typing import Any, assert_never
+
+from phasegate import protocol
+from phasegate.aws.clients import AWS_ERRORS
+from phasegate.aws.table import Conflict, Table
+from phasegate.controller import bells
+from phasegate.controller import questions as ask
+from phasegate.controller.decide.running import URL_SECONDS
+from phasegate.controller.journal import Decided
+from phasegate.controller.record import Attempt
+from phasegate.controller.replies import APPROVALS, DECISION
+from phasegate.controller.trust import read_result
+from phasegate.controller.world import World
+from phasegate.fleet import builders, queues, seats
+from phasegate.protocol import Result
+
+
+def answer(world: World, question: ask.Question) -> object:
+    table = world.table
+    match question:
+        case ask.BuilderAt(key):
+            return builders.read_builder(table, key)
+        case ask.ResultOf(run_id, attempt, revoke):
+            return result_of(table, run_id, attempt, revoke=revoke)
+        case ask.SeatOf(key):
+            return seats.inspect(table, key)
+        case ask.FrontOf(queue):
+            return queues.front(table, queue)
+        case ask.MembersOf(pool, region):
+            return seats.members(table, pool, region, world.rng)
+        case ask.BuilderNamed(name, region):
+            return builders.find_builder(table, name, region)
+        case ask.Bell(run_id, line):
+            return bells.reset(table, run_id, line)
+        case ask.IsRunning(execution, since):
+            return world.ending_of(execution, world.now() - since) is None
+        case ask.IsAtWork(attempt):
+            return table.get(attempt.builder.key, protocol.TASK + attempt.task) is not None
+        case ask.DecisionOn(run_id, approval, phase, close):
+            return decision_on(table, run_id, approval, Decided(world.now(), phase), write=close)
+        case ask.UrlOf(key):
+            return world.presign(key, URL_SECONDS)
+        case ask.ChangedFiles(prefix):
+            return _changed_files(world, prefix)
+        case ask.PlanOf(digest):
+            with suppress(*AWS_ERRORS):
+                return world.plan(digest)
+            return None
+        case _:
+            assert_never(question)
+
+
+def result_of(table: Table, run_id: str, attempt: Attempt, *, revoke: bool = False) -> Result | None:
+    key = attempt.builder.key, protocol.ATTEMPT + attempt.task
+    row = table.get(*key) or {}
+    if revoke and row.get("state") == protocol.PENDING:
+        with suppress(Conflict):
+            table.update(*key, {"state": protocol.REVOKED}, {"state": protocol.PENDING})
+        row = table.get(*key) or {}
+    if row.get("state") == protocol.REVOKED:
+        return {"status": "aborted", "error": "the builder never took the task"}
+    if row.get("state") != protocol.DONE:
+        return None
+    return read_result(row.get("result"), attempt.builder.id, run_id, attempt.task)
+
+
+def decision_on(table: Table, run_id: str, approval: str, mine: Decided, *, write: bool = True) -> Decided | None:
+    """The decision that stands, which is the first that was written. An approver wrote it, so it may be anything."""
+    pk, sk = APPROVALS + run_id, DECISION + approval
+    if write:
+        with suppress(Conflict):
+            table.put(
+                {"pk": pk, "sk": sk, "body": {"decision": mine.decision, "by": mine.by, "comment": mine.comment}},
+                {"sk": None},
+            )
+    row = table.get(pk, sk)
+    if row is None:
+        return None
+    body: dict[str, Any] = row["body"] if isinstance(row.get("body"), dict) else {}
+    return Decided(
+        mine.at, mine.name, **{key: str(body[key])[:500] for key in ("decision", "by", "comment") if body.get(key)}
+    )
+
+
+def _changed_files(world: World, prefix: str) -> list[str] | ask.Unreadable:
+    try:
+        found = world.read_json(prefix + "changed.json")
+    except (*AWS_ERRORS, ValueError) as error:
+        return ask.Unreadable(str(error))
+    if isinstance(found, list) and all(isinstance(path, str) for path in found):
+        return found
+    return ask.Unreadable("it is no list of paths")

@@ -1,0 +1,132 @@
+"""A decision in the making, and the three things that a line can set out to do within one."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from typing import Any
+
+from phasegate.controller import journal, notices
+from phasegate.controller.effects import Count, Effect, Write
+from phasegate.controller.endings import Ending, Status
+from phasegate.controller.record import Run, Summary
+from phasegate.controller.states import Displacement, Move, Search, State, Stay
+from phasegate.health.messages import one_line
+from phasegate.pipeline.plan import Phase, Plan
+
+MAX_REMARKS = 10
+
+
+@dataclass(frozen=True)
+class Context:
+    """All that a decision depends on besides the record, the event and the answers."""
+
+    plan: Plan
+    now: float
+    seed: str
+    """Random, and secret: ids are made from it."""
+    stack: str
+    bucket: str
+    log_group: str
+
+
+@dataclass(frozen=True)
+class Decision:
+    run: Run
+    entries: tuple[journal.Entry, ...] = ()
+    writes: tuple[Write, ...] = ()
+    effects: tuple[Effect, ...] = ()
+
+
+@dataclass(frozen=True)
+class Dismissal:
+    """A start that leaves the record as it is: it was refused, or has nothing to do."""
+
+    summary: Summary
+    effects: tuple[Effect, ...] = ()
+
+
+@dataclass(frozen=True)
+class Proceed:
+    """Go on with the next thing that the run needs."""
+
+    stay: Stay | None
+
+
+@dataclass(frozen=True)
+class Look:
+    """Look for a builder. `hint` is the key of one that has just come free."""
+
+    search: Search
+    hint: str | None = None
+
+
+@dataclass(frozen=True)
+class Leave:
+    """Give up the builder, if there is one."""
+
+    stay: Stay | None
+    then: Ending | Displacement | Move
+
+
+Next = State | Proceed | Look | Leave
+
+
+class Draft:
+    """It only collects values. Nothing has happened until the runner has stored the `Decision`."""
+
+    def __init__(self, run: Run, line: str, context: Context) -> None:
+        self.run, self.line, self.context = run, line, context
+        self.plan, self.now = context.plan, context.now
+        self.entries: list[journal.Entry] = []
+        self.writes: list[Write] = []
+        self.effects: list[Effect] = []
+        self._ids = 0
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {**self.plan["settings"], **self.run.overrides}
+
+    def decision(self) -> Decision:
+        return Decision(self.run, tuple(self.entries), tuple(self.writes), tuple(self.effects))
+
+    def phase(self, name: str) -> Phase:
+        return next(phase for phase in self.plan["phases"] if phase["name"] == name)
+
+    def next_phase(self) -> str | None:
+        return self.run.next_phase()
+
+    def ending(self, status: Status, error: str, reason: str | None = None) -> Ending:
+        return Ending(status, error, reason, self.next_phase())
+
+    def new_id(self, at: float | None = None) -> str:
+        """Unguessable, and sorts by time: an agent takes its tasks in the order of their ids."""
+        self._ids += 1
+        secret = hashlib.sha256(f"{self.context.seed}{self._ids}".encode()).hexdigest()[:16]
+        return f"{int((at or self.now) * 1000):014d}{min(self._ids, 9)}-{secret}"
+
+    def change_run(self, **fields: Any) -> None:
+        self.run = replace(self.run, **fields)
+
+    def change_execution(self, **fields: Any) -> None:
+        self.change_run(execution=replace(self.run.execution, **fields))
+
+    def change_line(self, **fields: Any) -> None:
+        lines = self.run.execution.lines
+        self.change_execution(lines={**lines, self.line: replace(lines[self.line], **fields)})
+
+    def publish(self, detail_type: str, **detail: Any) -> None:
+        self.effects.append(
+            notices.event(detail_type, self.run.pipeline, self.run.id, self.run.execution.arn, **detail)
+        )
+
+    def count(self, metric: str, value: float = 1) -> None:
+        self.effects.append(Count(metric, value, self.run.pipeline))
+
+    def note(self, text: str, *, echo: bool = False) -> None:
+        if (text := one_line(text, 400)) not in self.run.execution.notes:
+            self.entries.append(journal.Note(self.now, text, echo))
+            self.change_execution(notes=(*self.run.execution.notes, text)[-MAX_REMARKS:])
+
+    def warn(self, text: str, *, echo: bool = False) -> None:
+        if (text := one_line(text, 400)) not in self.run.execution.warnings:
+            self.entries.append(journal.Warned(self.now, text, echo))
+            self.change_execution(warnings=(*self.run.execution.warnings, text)[-MAX_REMARKS:])

@@ -1,0 +1,119 @@
+"""Takes and gives up builders."""
+
+from dataclasses import replace
+
+from phasegate.controller import journal, metrics
+from phasegate.controller.decide import results, tasks, workspace
+from phasegate.controller.decide.draft import Draft, Look, Next, Proceed
+from phasegate.controller.effects import Offer, Post, Protect, Release, Take
+from phasegate.controller.endings import Ending
+from phasegate.controller.events import Failure
+from phasegate.controller.questions import BuilderAt, ResultOf
+from phasegate.controller.record import Target
+from phasegate.controller.states import Displacement, Ended, Leaving, Move, Search, Stay
+from phasegate.fleet.model import BuilderRef, Lease
+from phasegate.health.messages import one_line
+
+
+def take(draft: Draft, builder: BuilderRef) -> None:
+    """If another run is quicker, the transaction fails, and the decision is made anew."""
+    draft.writes.append(Take(builder, Lease(draft.run.id, draft.run.execution.arn, draft.now)))
+    draft.effects += [Protect(builder)] * builder.auto_scaling
+
+
+def release(draft: Draft, builder: BuilderRef) -> None:
+    draft.writes.append(Release(builder))
+    draft.effects += [*[Protect(builder)] * builder.auto_scaling, Offer(builder.key)]
+
+
+def arrive(draft: Draft, stay: Stay, reason: str) -> Proceed:
+    """The line goes on with a builder whose lease it has. `reason` is why, if the run was on another."""
+    run, builder = draft.run, stay.builder
+    if run.builder and run.builder.key != builder.key:
+        draft.entries.append(journal.Moved(draft.now, run.builder.id, builder.id, reason))
+        draft.publish("Run Moved", fromInstanceId=run.builder.id, instanceId=builder.id, reason=reason)
+        draft.count(metrics.RUNS_MOVED)
+    draft.entries.append(journal.Placed(draft.now, builder.id, builder.region, builder.instance_type))
+    draft.change_run(
+        builder=builder, target=run.target if run.target.instance_id in (None, builder.id) else Target(builder.id)
+    )
+    return Proceed(stay)
+
+
+def drained(draft: Draft, builder: BuilderRef, reason: str) -> Ending | Displacement:
+    error = f"The builder {builder.id} is draining: {reason.replace('_', ' ')}."
+    return _displaced(draft, builder, draft.ending("stopped", error, reason))
+
+
+def lost(draft: Draft, builder: BuilderRef, how: str) -> Ending | Displacement:
+    draft.count(metrics.BUILDERS_LOST)
+    return _displaced(draft, builder, draft.ending("lost", f"The builder {builder.id} {how}.", "builder_lost"))
+
+
+def broken(draft: Draft, which: str, failure: Failure) -> Ending:
+    return draft.ending("broken", f"The state {which} failed with {failure.error}: {one_line(failure.cause, 600)}")
+
+
+async def leave(draft: Draft, stay: Stay | None, then: Ending | Displacement | Move) -> Next:
+    """The line waits for `finally` only where the builder can be expected to run it now."""
+    if stay is None:
+        return _afterwards(draft, then)
+    ending = then.ending if isinstance(then, Displacement) else then if isinstance(then, Ending) else None
+    outcome = then.status if isinstance(then, Ending) else "moved"
+    has_command = "finally" in draft.plan["hooks"]
+    if stay.session or (has_command and outcome != "moved"):
+        attempt = tasks.assign_finally(draft, stay, outcome)
+        in_reach = not (ending and ending.status in ("lost", "cancelled", "broken"))
+        idle = all(other.builder.key != stay.builder.key for other in results.open_work(draft.run))
+        if (
+            has_command
+            and in_reach
+            and idle
+            and (found := await BuilderAt(stay.builder.key))
+            and found.is_live(draft.now)
+        ):
+            return Leaving(stay, attempt.task, then)
+        draft.writes.append(Post(attempt, quick=not has_command))
+        if has_command:
+            results.give_up_on(draft, attempt)
+    release(draft, stay.builder)
+    return _afterwards(draft, then)
+
+
+async def on_finally_end(draft: Draft, state: Leaving, failure: Failure | None) -> Next:
+    if not await stop_waiting(draft, state):
+        cause = f" (its state failed with {failure.error})" if failure and failure.is_fault else ""
+        draft.warn(f"{state.stay.builder.id} has not reported on finally{cause}. It runs when the agent is back.")
+    return _afterwards(draft, state.then)
+
+
+async def stop_waiting(draft: Draft, state: Leaving) -> bool:
+    """Returns whether `finally` has reported. If not, it gets a notice: its state may never have posted one."""
+    attempt = draft.run.unreported[state.task]
+    if result := await ResultOf(draft.run.id, attempt):
+        results.record(draft, attempt, result)
+    else:
+        draft.writes.append(Post(results.give_up_on(draft, attempt)))
+    release(draft, state.stay.builder)
+    return result is not None
+
+
+def _displaced(draft: Draft, builder: BuilderRef, ending: Ending) -> Ending | Displacement:
+    """The run looks for another builder if it may, and otherwise ends."""
+    if draft.settings["onDegraded"] != "move":
+        return ending
+    if tied := workspace.why_tied(draft):
+        draft.warn(f"The run can't move. {tied}")
+        return ending
+    draft.note(ending.error or "")
+    return Displacement(builder, draft.now, replace(ending, phase=None))
+
+
+def _afterwards(draft: Draft, then: Ending | Displacement | Move) -> Next:
+    match then:
+        case Ending():
+            return Ended(then)
+        case Displacement():
+            return Look(Search(draft.now, then))
+        case Move():
+            return arrive(draft, then.to, then.reason)

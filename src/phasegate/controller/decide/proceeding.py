@@ -1,0 +1,62 @@
+"""Between two states: what the run needs next, in the order in which that is asked."""
+
+from dataclasses import replace
+
+from phasegate.controller.decide import analysis, approving, fence, leaving, results, running, workspace
+from phasegate.controller.decide.draft import Draft, Leave, Look, Next, Proceed
+from phasegate.controller.endings import Ending
+from phasegate.controller.questions import BuilderAt
+from phasegate.controller.states import AwaitingOldAttempt, Checking, Search, Stay
+from phasegate.health import registry
+
+MAX_STEPS = 1000
+"""A step adds at most 15 events to a history that Step Functions limits to 25,000."""
+
+
+def out_of_room(draft: Draft) -> Ending | None:
+    if sum(line.step for line in draft.run.execution.lines.values()) >= MAX_STEPS:
+        return draft.ending("stopped", "The execution's history is nearly full. Resume the run.", "history_limit")
+    return None
+
+
+async def proceed(draft: Draft, stay: Stay | None, degraded_since: float | None = None) -> Next:
+    if ending := out_of_room(draft) or await fence.take_late_results(draft):
+        return Leave(stay, ending)
+    run, name = draft.run, draft.next_phase()
+    if name is None:
+        return Leave(stay, Ending("succeeded"))
+    if not run.execution.dispatched and (problem := workspace.refusal(draft)):
+        return Leave(stay, draft.ending("refused", problem))
+    if stay is None:
+        return Look(Search(draft.now))
+    if old := results.open_work(run):
+        pause = await fence.wait_for(draft, old[0])
+        if pause:
+            return AwaitingOldAttempt(stay, pause)
+        ending = await fence.write_off(draft, old[0])
+        return Leave(stay, ending) if ending else Proceed(stay)
+    if run.workspace_on and run.workspace_on.key != stay.builder.key and workspace.why_tied(draft):
+        leaving.release(draft, stay.builder)  # a result adopted meanwhile tied the run to another builder of the pool
+        return Proceed(None)
+    return await _begin_phase(draft, stay, name, degraded_since)
+
+
+async def _begin_phase(draft: Draft, stay: Stay, name: str, degraded_since: float | None) -> Next:
+    phase, listed = draft.phase(name), name in draft.run.selection.skip_phases
+    if not listed and stay.checked != name and await analysis.is_untouched(draft, phase):
+        results.skip(draft, name, "unchanged")
+        return Proceed(stay)
+    if not listed and (why := approving.why_needed(draft, phase)):
+        return approving.request(draft, replace(stay, checked=None), phase, why)
+
+    builder = await BuilderAt(stay.builder.key)
+    if builder and builder.drain_reason:
+        return Leave(stay, leaving.drained(draft, stay.builder, builder.drain_reason))
+    if not builder or not builder.is_live(draft.now):
+        return Leave(stay, leaving.lost(draft, stay.builder, f"fell silent before {name}"))
+    if stay.checked != name and registry.any_enabled(draft.settings):
+        return Checking(stay, name, degraded_since)
+    if listed:
+        results.skip(draft, name, "listed")
+        return Proceed(stay)
+    return await running.start(draft, stay, phase)

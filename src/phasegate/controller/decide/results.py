@@ -1,0 +1,123 @@
+"""Writes into the record what became of a task or a phase."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Literal
+
+from phasegate.controller import journal, metrics
+from phasegate.controller.decide import analysis
+from phasegate.controller.decide.draft import Draft
+from phasegate.controller.questions import ResultOf
+from phasegate.controller.record import FAILURES, Attempt, FinallyResult, PhaseRecord, PhaseResult, Run
+from phasegate.protocol import OUTPUTS_LIMIT, Result
+
+TAIL_CHARACTERS = 2000
+
+
+def open_work(run: Run) -> list[Attempt]:
+    """The attempts at `setup` or a phase that have no result."""
+    return [attempt for attempt in run.unreported.values() if attempt.kind != "finally"]
+
+
+def give_up_on(draft: Draft, attempt: Attempt) -> Attempt:
+    """No state waits for it from now on. It stays in the record, as it may still be running."""
+    silent = replace(attempt, silent_at=attempt.silent_at or draft.now)
+    draft.change_run(unreported={**draft.run.unreported, attempt.task: silent})
+    return silent
+
+
+def record(draft: Draft, attempt: Attempt, result: Result) -> bool:
+    """Returns whether it finished its phase."""
+    draft.entries.append(journal.Reported(draft.now, attempt.task, attempt.name, result))
+    draft.change_run(unreported={task: a for task, a in draft.run.unreported.items() if task != attempt.task})
+    for warning in result.get("warnings", []):
+        draft.warn(f"{attempt.name}: {warning}")
+    if attempt.kind == "finally":
+        _record_finally(draft, attempt, result)
+    elif result["status"] in FAILURES:
+        draft.change_execution(tail=result.get("tail", "")[-TAIL_CHARACTERS:])
+    began = result["status"] not in ("unprepared", "restore_failed")
+    return attempt.kind == "phase" and attempt.adopt and began and _record_phase(draft, attempt, result)
+
+
+async def collect(draft: Draft, attempts: Iterable[Attempt], *, revoke: bool = False) -> None:
+    """Records the results that builders wrote with nobody waiting for them. `finally` is never revoked."""
+    for attempt in list(attempts):
+        if result := await ResultOf(draft.run.id, attempt, revoke and attempt.kind != "finally"):
+            adopt(draft, attempt, result)
+
+
+def adopt(draft: Draft, attempt: Attempt, result: Result) -> bool:
+    finished = record(draft, attempt, result)
+    if finished:
+        draft.note(f"{attempt.name} had finished on {attempt.builder.id}: its result was adopted.")
+    return finished
+
+
+def skip(draft: Draft, name: str, why: Literal["listed", "unchanged"]) -> None:
+    patterns = ", ".join(draft.phase(name)["changed"] or ())
+    reason = {"listed": "in skipPhases", "unchanged": f"no changed file matches {patterns}"[:200]}[why]
+    draft.entries.append(journal.Skipped(draft.now, name, reason))
+    _set_phase(draft, name, PhaseRecord({"success": True, "status": "skipped", "reason": reason}, True, why))
+
+
+def mark_lost(draft: Draft, attempt: Attempt) -> None:
+    lost = PhaseRecord({"success": False, "status": "lost", "attempts": attempt.number}, False)
+    draft.change_run(phases={**draft.run.phases, attempt.name: lost})
+
+
+def _record_phase(draft: Draft, attempt: Attempt, result: Result) -> bool:
+    name, status = attempt.name, result["status"]
+    phase = draft.phase(name) if name in draft.run.order else None
+    analyses = bool(phase and phase["impact"])
+    last_try = phase and draft.run.execution.lines[draft.line].failures >= phase["retries"]
+    inconclusive = bool(analyses and status in FAILURES and last_try)
+    finished = status == "succeeded" or inconclusive
+    entry: PhaseResult = {
+        "success": finished,
+        "status": "inconclusive" if inconclusive else status,
+        "attempts": attempt.number,
+        "instanceId": attempt.builder.id,
+    }
+    if "exitCode" in result:
+        entry["exitCode"] = result["exitCode"]
+    if "startedAt" in result and "endedAt" in result:
+        entry["seconds"] = round(result["endedAt"] - result["startedAt"], 1)
+        draft.count(metrics.PHASE_SECONDS, entry["seconds"])
+    if finished:
+        if analyses:  # it leaves the workspace as it was, so the last checkpoint stands
+            analysis.record(draft, attempt, result)
+        else:
+            draft.change_run(workspace_on=attempt.builder, checkpoint=result.get("checkpoint"))
+            _set_outputs(draft, name, result.get("outputs", {}))
+        if draft.run.checkpoint:
+            entry["checkpoint"] = draft.run.checkpoint["id"]
+        draft.change_line(failures=0, restores=0)
+    _set_phase(draft, name, PhaseRecord(entry, finished, params=attempt.params, plan=attempt.plan))
+    return finished
+
+
+def _set_phase(draft: Draft, name: str, phase: PhaseRecord) -> None:
+    redo = tuple(other for other in draft.run.redo if other != name or not phase.finished)
+    draft.change_run(phases={**draft.run.phases, name: phase}, redo=redo)
+    draft.publish("Phase Finished", phase=name, result=phase.result)
+
+
+def _set_outputs(draft: Draft, name: str, outputs: dict[str, str]) -> None:
+    """Values that a later phase replaced are kept for a rerun, until they would crowd the row."""
+    draft.change_run(outputs={**draft.run.outputs, name: outputs})
+    run = draft.run
+    if outputs and len(json.dumps(run.outputs)) > 4 * OUTPUTS_LIMIT:
+        setter = {key: phase for phase in run.output_order() for key in run.outputs[phase]}
+        draft.change_run(
+            outputs={n: {k: v for k, v in kept.items() if setter[k] == n} for n, kept in run.outputs.items()}
+        )
+
+
+def _record_finally(draft: Draft, attempt: Attempt, result: Result) -> None:
+    final: FinallyResult = {"success": result["status"] == "succeeded", "status": result["status"]}
+    if not final["success"]:
+        final["error"] = result.get("error", result["status"])
+        draft.warn(f"finally failed on {attempt.builder.id}: {final['error']}")
+    draft.change_execution(final=final)

@@ -1,0 +1,192 @@
+"""An execution's first step: it checks the input, and begins or resumes the run."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from phasegate.controller import journal, metrics, notices, words
+from phasegate.controller.decide import analysis, results, workspace
+from phasegate.controller.decide.draft import Context, Dismissal, Draft
+from phasegate.controller.events import Start
+from phasegate.controller.questions import PlanOf
+from phasegate.controller.record import MAIN, RUNNING, Execution, Line, PhaseRecord, Run, Selection, Target
+from phasegate.controller.states import Finding, Pause, Search
+from phasegate.controller.summary import Problems, refusal
+from phasegate.pipeline.plan import OVERRIDES, PARAM_REFERENCE, Phase, Plan, all_secrets, param_problem, phase_names
+from phasegate.pipeline.request import Request
+from phasegate.pipeline.values import show
+
+ALL_PARAMS_LIMIT = 48 * 1024
+Given = Mapping[str, Any]
+
+
+async def begin(old: Run | None, start: Start, context: Context) -> Draft | Dismissal:
+    plan, given = context.plan, start.request.given
+
+    def refuse(problems: Problems) -> Dismissal:
+        summary = refusal(start.run_id, given.get("instanceId"), problems)
+        return Dismissal(summary, tuple(notices.ending(context.stack, plan["name"], start.execution, summary, None)))
+
+    problems = [*start.request.problems, *_in_the_way(old, start, plan)]
+    if old and old.pipeline != plan["name"]:
+        return refuse(problems)
+    params, wrong = _params(start.request, plan, old)
+    if problems or wrong:
+        return refuse(problems + wrong)
+
+    draft = await _take_over(old, start, context, params)
+    run = draft.run
+    if lost := _lost_choice(run):
+        return refuse(lost)
+    if run.next_phase() and not results.open_work(run) and (reason := workspace.refusal(draft)):
+        return refuse([("pool" if run.target.pool else "instanceId", reason)])
+    unchanged = old and old.status == "succeeded" and old.params == run.params
+    if old and old.summary and unchanged and run.next_phase() is None:
+        notes = [f"Run {run.id} had already finished, so nothing ran.", *run.execution.notes]
+        return Dismissal({**old.summary, "notes": notes})
+    return draft
+
+
+def _in_the_way(old: Run | None, start: Start, plan: Plan) -> Problems:
+    request, problems = start.request, []
+    if start.redriven:
+        problems.append(("execution", "a redriven execution runs nothing. Start a new one with the same runId."))
+    if old and old.pipeline != plan["name"]:
+        problems.append(("runId", f"{old.id} belongs to the pipeline {old.pipeline}. Choose another id."))
+    elif old and old.status == RUNNING:
+        problems.append(("runId", f"{old.id} is still running as {old.execution.arn}. Wait, or cancel it."))
+    elif not old and not request.faulty("runId", "input", "instanceId", "pool") and not _names_a_builder(request.given):
+        unknown = f"There is no run {start.run_id} to resume. " if "runId" in request.given else ""
+        problems.append(("instanceId", f"is required. {unknown}Give a builder's id, or a 'pool' in its place."))
+    return problems
+
+
+def _names_a_builder(given: Given) -> bool:
+    return "instanceId" in given or "pool" in given
+
+
+def _params(request: Request, plan: Plan, old: Run | None) -> tuple[dict[str, str], Problems]:
+    """The run's params, and the problems of those that the input leaves out or changes."""
+    if request.faulty("input", "params"):
+        return {}, []
+    stored, problems = old.params if old else {}, []
+    params = {
+        **{name: param["default"] for name, param in plan["params"].items()},
+        **stored,
+        **request.given.get("params", {}),
+    }
+    secrets = all_secrets(plan)
+    in_secrets = {
+        name for s in secrets for name in PARAM_REFERENCE.findall(s["name"]) if params[name] or not s["optional"]
+    }
+    for name, param in plan["params"].items():
+        field, value = f"params.{name}", params[name]
+        if request.faulty(field):
+            continue
+        problem = param_problem(param, value)
+        if name in in_secrets and not problem and not re.fullmatch(r"(?!\.+$)[A-Za-z0-9_.-]{1,128}", value):
+            problem = f"is part of a secret's name, so it takes letters, digits, '_', '.' and '-', not {show(value)}."
+        if not problem and stored.get(name, value) != value and not request.given.get("updateParams"):
+            problem = f"was {show(stored[name])} and is now {show(value)}. Set updateParams to true to change it."
+        if problem:
+            problems.append((field, problem))
+    if len(ascii(params)) > ALL_PARAMS_LIMIT:
+        problems.append(("params", f"together are over {ALL_PARAMS_LIMIT} bytes. Pass paths or URLs instead."))
+    return params, problems
+
+
+async def _take_over(old: Run | None, start: Start, context: Context, params: dict[str, str]) -> Draft:
+    given, now, order = start.request.given, context.now, tuple(phase_names(context.plan))
+    execution = Execution(start.execution, now, {MAIN: Line(Finding(Search(now), Pause("moment")))})
+    run = old or Run(start.run_id, context.plan["name"], now, execution)
+    target = Target(given.get("instanceId"), given.get("pool")) if _names_a_builder(given) else run.target
+    run = replace(
+        run,
+        execution=execution,
+        plan=start.plan,
+        status=RUNNING,
+        summary=None,
+        order=order,
+        target=replace(target, region=given.get("region", target.region)),
+        overrides={**run.overrides, **{key: given[key] for key in OVERRIDES if key in given}},
+        unreported={task: replace(attempt, current=False) for task, attempt in run.unreported.items()},
+    )
+    draft = Draft(run, MAIN, context)
+    draft.entries.append(journal.Started(now, start.execution, bool(old), given))
+    draft.publish("Run Started", resumed=bool(old))
+    draft.count(metrics.RUNS_STARTED)
+    if old and old.order != order:
+        draft.note(_what_changed(old.order, order))
+    await results.collect(draft, run.unreported.values(), revoke=True)
+    draft.change_execution(final=None, tail="", forced=tuple(given.get("rerun", ())))
+    if run.params != params:
+        analysis.forget_skips(draft)
+    draft.change_run(params=params)
+    _choose_phases(draft, given)
+    await _note_changed_commands(draft)
+    return draft
+
+
+def _choose_phases(draft: Draft, given: Given) -> None:
+    run, first = draft.run, given.get("rerunFrom")
+    named = {*given.get("rerun", ()), *([first] if first else ())}
+    later = run.order[run.order.index(first) :] if first else ()
+    again = {*named, *(name for name in later if name in run.phases)}
+    skipped = tuple(name for name in given.get("skipPhases", run.selection.skip_phases) if name not in named)
+
+    def kept(name: str, record: PhaseRecord) -> PhaseRecord | None:
+        if record.failed:
+            return replace(record, chosen_by=record.chosen_by or run.selection)
+        unskipped = record.skipped_for == "listed" and name not in skipped
+        return record if record.finished and name not in again and not unskipped else None
+
+    phases = {name: found for name, record in run.phases.items() if (found := kept(name, record))}
+    if "phase" in given or "startPhase" in given:
+        selection = Selection(given.get("phase", "all"), given.get("startPhase"))
+    else:  # a failure that an execution since has left aside is taken up again, with what was to follow it
+        left_aside = (phases[name].chosen_by for name in run.failing() if name not in run.chosen())
+        selection = next(left_aside, None) or run.selection
+    draft.change_run(
+        selection=replace(selection, skip_phases=skipped),
+        redo=tuple(name for name in run.order if name in again or name in run.redo),
+        phases=phases,
+        outputs={name: outputs for name, outputs in run.outputs.items() if name in phases and phases[name].finished},
+        unreported={t: replace(a, adopt=a.adopt and a.name not in {*named, *later}) for t, a in run.unreported.items()},
+    )
+    ran = {name for name, record in phases.items() if record.ran}
+    if not any(phase["impact"] and phase["name"] in ran for phase in draft.plan["phases"]):
+        analysis.forget(draft)
+    if not ran:
+        draft.change_run(workspace_on=None, checkpoint=None)
+
+
+async def _note_changed_commands(draft: Draft) -> None:
+    run, changed = draft.run, []
+    for phase in draft.plan["phases"]:
+        record = run.phases.get(phase["name"])
+        if record and record.ran and record.plan and record.plan != run.plan and (then := await PlanOf(record.plan)):
+            before = next((old for old in then["phases"] if old["name"] == phase["name"]), phase)
+            changed += [phase["name"]] * (_command(before) != _command(phase))
+    for first in range(0, len(changed), 4):  # as many names as a note has room for
+        names = words.names(changed[first : first + 4])
+        draft.note(f"The command of {names} has changed since it finished. Name it in rerun to run it again.")
+
+
+def _command(phase: Phase) -> tuple[object, ...]:
+    return phase["run"], phase["impact"], phase["env"], phase.get("shell"), phase.get("image")
+
+
+def _lost_choice(run: Run) -> Problems:
+    choices = {"phase": run.selection.phase, "startPhase": run.selection.start_phase}
+    lost = [(key, name) for key, name in choices.items() if name not in (None, "all", *run.order)]
+    return [(key, f"the run chose {name!r}, which the pipeline no longer has. Choose again.") for key, name in lost]
+
+
+def _what_changed(old: Sequence[str], new: Sequence[str]) -> str:
+    added, removed = [name for name in new if name not in old], [name for name in old if name not in new]
+    reordered = [name for name in old if name in new] != [name for name in new if name in old]
+    changes = [f"{verb} {', '.join(names)}" for verb, names in (("added", added), ("removed", removed)) if names]
+    return (
+        f"The pipeline's phases have changed: {'; '.join(changes + ['reordered'] * reordered)}. The run goes by name."
+    )

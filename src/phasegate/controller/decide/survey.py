@@ -1,0 +1,103 @@
+"""One look at the builders that a run could use. It reads a bounded number of rows, whatever the fleet's size."""
+
+from dataclasses import dataclass, field
+
+from phasegate.controller.decide.draft import Draft
+from phasegate.controller.effects import Offer, Release
+from phasegate.controller.questions import BuilderNamed, FrontOf, MembersOf, SeatOf
+from phasegate.fleet.model import Builder, Lease, Seat, Ticket, Wish, queues_of
+
+MOST_SEATS = 10
+MOST_HOLDERS = 3
+
+
+@dataclass
+class Survey:
+    free: list[Builder] = field(default_factory=list)
+    """Those that no run with an earlier ticket could use."""
+    anyone: bool = False
+    """Whether a builder that would do is there, free or not."""
+    first_in_line: bool = True
+    holders: dict[str, Lease] = field(default_factory=dict)
+    unable: Builder | None = None
+    """One that is there, and lacks what the pipeline needs."""
+    draining: Builder | None = None
+    whole: bool = True
+    """Whether it saw every builder that the lists gave."""
+
+
+async def survey(
+    draft: Draft,
+    wish: Wish,
+    wanted: int,
+    ticket: Ticket | None = None,
+    first: tuple[str | None, ...] = (),
+    shunned: dict[str, float] | None = None,
+) -> Survey:
+    """Ends at `wanted` free builders. A `shunned` one counts only if it has been seen since that time."""
+    found, rivals = Survey(), _Rivals(ticket)
+    free, held = await _keys(wish)
+    keys = list(dict.fromkeys(key for key in (*(first if wish.pool else ()), *free, *held) if key))
+    found.whole = len(keys) <= MOST_SEATS
+    for key in dict.fromkeys([*keys[:MOST_SEATS], *held[:MOST_HOLDERS]]):
+        if len(found.free) == wanted or (found.free and key in held and key not in first):
+            break
+        seat = await SeatOf(key)
+        builder = _suitable(draft, seat, wish, found)
+        if builder is None or builder.seen_at <= (shunned or {}).get(key, 0):
+            continue
+        found.anyone = True
+        if Release(builder.ref()) in draft.writes:  # this very decision gives it up
+            seat = Seat(key, builder, None, False, seat.listed_in)
+        if seat.lease:
+            found.holders[key] = seat.lease
+            if len(found.holders) == MOST_HOLDERS and key in held:
+                break
+        elif not seat.working and not await rivals.claim(builder):
+            found.free.append(builder)
+    found.first_in_line = not found.free and not await rivals.ahead_in(wish.queue)
+    return found
+
+
+async def _keys(wish: Wish) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    if wish.pool:
+        members = await MembersOf(wish.pool, wish.region)
+        return members.free, members.held
+    named = await BuilderNamed(wish.builder_id or "", wish.region)
+    return (named.key,) if named else (), ()
+
+
+def _suitable(draft: Draft, seat: Seat, wish: Wish, found: Survey) -> Builder | None:
+    builder = seat.builder
+    ready = builder and builder.is_ready(draft.now)
+    if seat.listed_in and not seat.lease and not (builder and ready and builder.pool == seat.listed_in):
+        draft.effects.append(Offer(seat.key))  # which takes it off that list
+    if builder is None or not wish.names(builder):
+        return None
+    if builder.state == "draining" and builder.is_live(draft.now):
+        found.draining = builder
+    if ready and wish.lacking(builder):
+        found.unable = builder
+    return builder if ready and not wish.lacking(builder) else None
+
+
+class _Rivals:
+    """The runs that have waited longer. Each is left one of the free builders that it could use."""
+
+    def __init__(self, mine: Ticket | None) -> None:
+        self._before = mine.number if mine else "~"
+        self._queues: dict[str, list[Ticket]] = {}
+        self._served: set[str] = set()
+
+    async def ahead_in(self, queue: str) -> list[Ticket]:
+        if queue not in self._queues:
+            self._queues[queue] = [ticket for ticket in await FrontOf(queue) if ticket.number < self._before]
+        return self._queues[queue]
+
+    async def claim(self, builder: Builder) -> bool:
+        waiting = [ticket for queue in queues_of(builder) for ticket in await self.ahead_in(queue)]
+        numbers = [
+            ticket.number for ticket in waiting if ticket.could_use(builder) and ticket.number not in self._served
+        ]
+        self._served.update(sorted(numbers)[:1])
+        return bool(numbers)

@@ -1,0 +1,142 @@
+"""Writes the task that a builder is given."""
+
+from dataclasses import replace
+
+from phasegate import protocol
+from phasegate.controller import journal
+from phasegate.controller.decide import analysis
+from phasegate.controller.decide.draft import Draft
+from phasegate.controller.effects import Assign
+from phasegate.controller.questions import UrlOf
+from phasegate.controller.record import Attempt
+from phasegate.controller.states import Stay
+from phasegate.pipeline.plan import PARAM_REFERENCE, Hook, Phase, Plan, fill
+from phasegate.protocol import Command, Kind, Opening, Task
+
+TRANSFER_SECONDS = 4 * 3600
+"""What a task's time-out allows for restoring and saving a checkpoint, and for artifacts."""
+FENCE_MARGIN_SECONDS = 3
+
+
+def features(plan: Plan) -> tuple[str, ...]:
+    """What an agent must be able to do for this pipeline. An older one would pass over these keys without a word."""
+    commands: list[Phase | Hook] = [*plan["phases"], *plan["hooks"].values()]
+    used = {key for command in commands for key in ("shell", "image", "role") if key in command}
+    return tuple(sorted(used | ({"isolated"} if plan.get("isolated") else set())))
+
+
+async def assign_work(draft: Draft, stay: Stay, phase: Phase | None) -> tuple[Stay, Attempt]:
+    """A phase, or else `setup`. The first task of a stay opens its session."""
+    opening = None if stay.session else await _opening(draft, stay)
+    stay = replace(stay, session=stay.session or draft.new_id())
+    task = _task(draft, stay, "phase" if phase else "setup", phase)
+    task["opening"] = opening
+    draft.change_run(worked_on=stay.builder.key)
+    draft.change_execution(dispatched=True)
+    return stay, _assign(draft, stay, task)
+
+
+def assign_finally(draft: Draft, stay: Stay, outcome: str) -> Attempt:
+    """With no command it only closes the session, and the record doesn't follow it."""
+    task = _task(draft, stay, "finally", None)
+    task["command"]["env"]["PHASEGATE_OUTCOME"] = outcome
+    return _assign(draft, stay, task, followed="finally" in draft.plan["hooks"])
+
+
+def _assign(draft: Draft, stay: Stay, task: Task, *, followed: bool = True) -> Attempt:
+    run, name, command = draft.run, task["name"], task["command"]
+    fence = task["heartbeatSeconds"] + task["graceSeconds"]
+    attempt = Attempt(
+        task=task["id"],
+        kind=task["kind"],
+        name=name,
+        number=run.attempts.get(name, 0) + 1,
+        builder=stay.builder,
+        params=run.params_digest,
+        plan=run.plan,
+        at=draft.now,
+        limit_seconds=command["timeoutSeconds"] + fence + (60 if task["kind"] == "finally" else TRANSFER_SECONDS),
+        fence_seconds=fence + FENCE_MARGIN_SECONDS,
+        # The row outlives the longest phase, and then the time for which the run can be resumed.
+        expires_at=int(draft.now) + (task["retentionDays"] + 31) * 86400,
+        restores=bool((opening := task["opening"]) and (opening["checkpointUrl"] or opening["impactUrls"])),
+    )
+    draft.writes.append(Assign(attempt, task))
+    if followed:
+        draft.change_run(
+            attempts={**run.attempts, name: attempt.number}, unreported={**run.unreported, attempt.task: attempt}
+        )
+        told = (attempt.task, attempt.kind, name, attempt.number, stay.builder.id, command["logStream"])
+        draft.entries.append(journal.Dispatched(draft.now, *told))
+    return attempt
+
+
+def _task(draft: Draft, stay: Stay, kind: Kind, phase: Phase | None) -> Task:
+    run, plan, task_id = draft.run, draft.plan, draft.new_id()
+    session = stay.session or task_id
+    closing = _command(draft, "finally", None, session)
+    impact, analysed = phase and phase["impact"], analysis.current(run)
+    return {
+        "id": task_id,
+        "kind": kind,
+        "name": phase["name"] if phase else f"({kind})",
+        "runId": run.id,
+        "session": session,
+        "command": closing if kind == "finally" else _command(draft, kind, phase, task_id),
+        "closing": closing,
+        "opening": None,
+        "impact": {**impact, **{key: fill(impact[key], run.params) for key in ("base", "head")}} if impact else None,
+        "impactId": analysed.task if analysed else None,
+        "checkpoint": run.checkpoint,
+        "checkpointPaths": plan["checkpoint"] or [],
+        "artifacts": [*plan["artifacts"], *phase["artifacts"]] if phase else [],
+        "expectedArtifacts": [*plan["artifacts"] * (phase is plan["phases"][-1]), *phase["artifacts"]] if phase else [],
+        "outputs": run.all_outputs(),
+        "heartbeatSeconds": plan["heartbeatSeconds"],
+        "graceSeconds": plan["cancelGraceSeconds"],
+        "retentionDays": plan["retentionDays"],
+        "bucket": draft.context.bucket,
+        "logGroup": draft.context.log_group,
+        "isolated": bool(plan.get("isolated")),
+    }
+
+
+def _command(draft: Draft, kind: Kind, phase: Phase | None, unique: str) -> Command:
+    run, plan = draft.run, draft.plan
+    name, source = phase["name"] if phase else kind, phase or plan["hooks"].get(kind)
+    secrets = plan["secrets"] | (phase["secrets"] if phase else {})
+    # Only an optional secret's param can be empty, and then there is no such secret.
+    secrets = {v: s for v, s in secrets.items() if all(run.params[name] for name in PARAM_REFERENCE.findall(s["name"]))}
+    command: Command = {
+        "run": source["run"] if source else None,
+        "timeoutSeconds": source["timeoutSeconds"] if source else 1,
+        "params": {name: run.params[name] for name in plan["params"]},
+        "env": {
+            **plan["env"],
+            **(phase["env"] if phase else {}),
+            "PHASEGATE_RUN_ID": run.id,
+            "PHASEGATE_PHASE": name,
+            "PHASEGATE_ATTEMPT": str(run.attempts.get(name if phase else f"({kind})", 0) + 1),
+            "PHASEGATE_SKIP_PHASES": ",".join(run.selection.skip_phases),
+        },
+        "secrets": {variable: {**s, "name": fill(s["name"], run.params)} for variable, s in secrets.items()},
+        "logStream": f"{run.id}/{name}/{unique}",
+    }
+    if source and "shell" in source:
+        command["shell"] = source["shell"]
+    if source and "image" in source:
+        command["image"] = fill(source["image"], run.params)
+    if source and "role" in source:
+        command["role"] = source["role"]
+    return command
+
+
+async def _opening(draft: Draft, stay: Stay) -> Opening:
+    run, analysed = draft.run, analysis.current(draft.run)
+    files = [name for name in protocol.IMPACT_FILES if analysed and name in analysed.files]
+    return {
+        "checkpointUrl": await UrlOf(run.checkpoint["key"]) if run.checkpoint else None,
+        "impactUrls": {name: await UrlOf(analysed.prefix + name) for name in files} if analysed else {},
+        "required": run.workspace_on is not None and draft.plan["checkpoint"] != [],
+        "moved": run.worked_on not in (None, stay.builder.key),
+    }

@@ -1,0 +1,106 @@
+"""What `decide` wants done.
+
+A `Write` goes into the transaction that stores the record, so it happens exactly when the record says so. An `Effect`
+lies outside the table. It is stored in that transaction and carried out afterwards, at least once.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from phasegate.codec import Tagged
+from phasegate.controller.record import Attempt
+from phasegate.fleet.model import BuilderRef, Lease, Ticket
+from phasegate.protocol import Task
+
+
+@dataclass(frozen=True)
+class Assign:
+    """Puts a task into a builder's partition. The agent starts it when its notice comes."""
+
+    attempt: Attempt
+    task: Task
+
+
+@dataclass(frozen=True)
+class Post:
+    """A notice with no token, for a task that no state waits for. A `quick` one doesn't hold up the next run."""
+
+    attempt: Attempt
+    quick: bool = False
+
+
+@dataclass(frozen=True)
+class Take:
+    builder: BuilderRef
+    lease: Lease
+
+
+@dataclass(frozen=True)
+class Release:
+    builder: BuilderRef
+
+
+@dataclass(frozen=True)
+class Join:
+    ticket: Ticket
+
+
+@dataclass(frozen=True)
+class Quit:
+    ticket: Ticket
+
+
+Write = Assign | Post | Take | Release | Join | Quit
+
+
+@dataclass(frozen=True)
+class Publish(Tagged):
+    detail_type: str
+    detail: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Notify(Tagged):
+    subject: str
+    text: str
+    attributes: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Count(Tagged):
+    metric: str
+    value: float
+    pipeline: str
+
+
+@dataclass(frozen=True)
+class Protect(Tagged):
+    """Protects a builder from scale-in while it is leased or owes a `finally`, and no longer."""
+
+    builder: BuilderRef
+
+
+@dataclass(frozen=True)
+class Offer(Tagged):
+    """Lists a builder as free and wakes the next run for it, or takes one that can't serve off the list."""
+
+    key: str
+
+
+@dataclass(frozen=True)
+class Advance(Tagged):
+    """Wakes the run that is now at the front of a queue."""
+
+    queue: str
+
+
+@dataclass(frozen=True)
+class Reap(Tagged):
+    """Closes the run of a dead execution that is in the way."""
+
+    run_id: str
+    key: str
+
+
+Effect = Publish | Notify | Count | Protect | Offer | Advance | Reap

@@ -1,0 +1,66 @@
+"""What `decide` is told."""
+
+from dataclasses import dataclass
+
+from phasegate import protocol
+from phasegate.fleet.model import BuilderRef
+from phasegate.health.interface import CheckResult
+from phasegate.pipeline.request import Request
+
+_TIME_OUTS = ("States.Timeout", "States.HeartbeatTimeout")
+_RUNG_EARLY = "DynamoDb.ConditionalCheckFailedException"
+"""A pause can't post its token where the bell has already been rung."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The error that a state of the state machine caught."""
+
+    error: str
+    cause: str = ""
+
+    @property
+    def is_fault(self) -> bool:
+        """Whether the state itself broke, as when it is denied. The others are how a wait ends."""
+        return self.error not in (*_TIME_OUTS, _RUNG_EARLY, protocol.FAILED, protocol.HALTED)
+
+
+@dataclass(frozen=True)
+class Start:
+    """An execution begins. `run_id` is the input's or the default."""
+
+    execution: str
+    run_id: str
+    plan: str
+    request: Request
+    redriven: bool = False
+
+
+@dataclass(frozen=True)
+class StateEnded:
+    """The state for which a line waited is over."""
+
+    line: str
+    verdict: CheckResult | None = None
+    failure: Failure | None = None
+
+
+@dataclass(frozen=True)
+class Abandoned:
+    """The execution ended with no last step. `status` is Step Functions' own."""
+
+    status: str
+
+
+@dataclass(frozen=True)
+class Swept:
+    """Time to look for results that builders wrote after the run had ended."""
+
+
+@dataclass(frozen=True)
+class Unprotected:
+    builder: BuilderRef
+    error: str
+
+
+Event = Start | StateEnded | Abandoned | Swept | Unprotected

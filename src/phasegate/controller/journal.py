@@ -1,0 +1,131 @@
+"""The entries of a run's journal. They hold facts and codes, and `views` words them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from phasegate.codec import Tagged
+from phasegate.health.interface import CheckResult
+from phasegate.protocol import Kind, Result
+
+
+@dataclass(frozen=True)
+class Started(Tagged):
+    at: float
+    execution: str
+    resumed: bool
+    input: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Placed(Tagged):
+    at: float
+    builder: str
+    region: str | None
+    instance_type: str | None
+
+
+@dataclass(frozen=True)
+class Moved(Tagged):
+    at: float
+    source: str
+    builder: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Checked(Tagged, tag="check"):
+    at: float
+    name: str
+    builder: str
+    verdict: CheckResult
+
+
+@dataclass(frozen=True)
+class Dispatched(Tagged):
+    at: float
+    task: str
+    kind: Kind
+    name: str
+    attempt: int
+    builder: str
+    log_stream: str
+
+
+@dataclass(frozen=True)
+class Reported(Tagged, tag="result"):
+    at: float
+    task: str
+    name: str
+    result: Result
+
+
+@dataclass(frozen=True)
+class Skipped(Tagged):
+    at: float
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class ApprovalRequested(Tagged):
+    at: float
+    name: str
+    reason: str
+    factors: tuple[str, ...]
+    hazard: str | None = None
+
+
+@dataclass(frozen=True)
+class Decided(Tagged, tag="approval"):
+    at: float
+    name: str
+    decision: str = "timed_out"
+    by: str | None = None
+    comment: str | None = None
+
+
+@dataclass(frozen=True)
+class Waiting(Tagged):
+    at: float
+    text: str
+
+
+@dataclass(frozen=True)
+class Note(Tagged):
+    at: float
+    text: str
+    echo: bool = False
+    """It only repeats another entry, for the summary's sake."""
+
+
+@dataclass(frozen=True)
+class Warned(Tagged, tag="warning"):
+    at: float
+    text: str
+    echo: bool = False
+
+
+@dataclass(frozen=True)
+class Closed(Tagged, tag="ended"):
+    at: float
+    status: str
+    error: str | None = None
+    failed_phase: str | None = None
+    stopped_reason: str | None = None
+
+
+Entry = (
+    Started
+    | Placed
+    | Moved
+    | Checked
+    | Dispatched
+    | Reported
+    | Skipped
+    | ApprovalRequested
+    | Decided
+    | Waiting
+    | Note
+    | Warned
+    | Closed
+)

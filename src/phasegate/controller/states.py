@@ -1,0 +1,164 @@
+"""The states of a line of work. It is in exactly one, which holds just the data that this state needs.
+
+Each but `Ended` waits for one state of the state machine: a check, a task, an approval or a pause.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from phasegate.codec import Tagged
+from phasegate.controller.endings import Ending
+from phasegate.fleet.model import BuilderRef, Ticket
+from phasegate.health.interface import CheckResult
+
+
+@dataclass(frozen=True)
+class Stay:
+    """A line's hold on a builder, whose lease it has."""
+
+    builder: BuilderRef
+    session: str | None = None
+    """From the first task on. A session ends with `finally`."""
+    set_up: bool = False
+    checked: str | None = None
+    """The phase before which the builder has passed its check."""
+
+
+@dataclass(frozen=True)
+class Pause:
+    """Why a line sleeps, and for how long at most. Its bell wakes it sooner."""
+
+    why: Literal["builder_absent", "builder_busy", "healthy_builder", "old_attempt", "moment"]
+    what: str = ""
+    where: str = ""
+    seconds: int = field(default=1, compare=False)
+
+
+@dataclass(frozen=True)
+class Degraded:
+    """A builder has failed its check, and the line looks for a way on."""
+
+    verdict: CheckResult
+    since: float
+    tried: tuple[str, ...] = ()
+    """The keys of the other builders that have failed theirs in this round."""
+
+
+@dataclass(frozen=True)
+class Displacement(Tagged):
+    """The builder is going away or gone. `ending` is what happens if no other takes the run."""
+
+    builder: BuilderRef
+    at: float
+    ending: Ending
+
+
+@dataclass(frozen=True)
+class Move(Tagged):
+    """The line goes on with another builder, whose lease it already has."""
+
+    to: Stay
+    reason: str
+
+
+@dataclass(frozen=True)
+class Search:
+    since: float
+    displacement: Displacement | None = None
+    absent_since: float | None = None
+    busy_since: float | None = None
+    ticket: Ticket | None = None
+
+
+@dataclass(frozen=True)
+class Finding(Tagged):
+    """Waits for a builder."""
+
+    search: Search
+    pause: Pause
+
+
+@dataclass(frozen=True)
+class Checking(Tagged):
+    """The gate judges the line's builder before a phase."""
+
+    stay: Stay
+    phase: str
+    degraded_since: float | None = None
+
+
+@dataclass(frozen=True)
+class CheckingAnother(Tagged):
+    """The gate judges a leased builder to which the line may move."""
+
+    stay: Stay
+    phase: str
+    candidate: BuilderRef
+    degraded: Degraded
+
+
+@dataclass(frozen=True)
+class AwaitingCredit(Tagged):
+    """The builder has failed its check, and is checked again after the pause."""
+
+    stay: Stay
+    degraded: Degraded
+    pause: Pause
+
+
+@dataclass(frozen=True)
+class AwaitingApproval(Tagged):
+    stay: Stay
+    phase: str
+    approval: str
+    until: float
+
+
+@dataclass(frozen=True)
+class AwaitingOldAttempt(Tagged):
+    """The fence: nothing starts while an earlier attempt may still be running somewhere."""
+
+    stay: Stay
+    pause: Pause
+
+
+@dataclass(frozen=True)
+class SettingUp(Tagged):
+    stay: Stay
+    task: str
+
+
+@dataclass(frozen=True)
+class Running(Tagged):
+    stay: Stay
+    task: str
+
+
+@dataclass(frozen=True)
+class Leaving(Tagged):
+    """The builder runs `finally`."""
+
+    stay: Stay
+    task: str
+    then: Ending | Displacement | Move
+
+
+@dataclass(frozen=True)
+class Ended(Tagged):
+    ending: Ending
+
+
+Paused = Finding | AwaitingCredit | AwaitingOldAttempt
+State = Paused | Checking | CheckingAnother | AwaitingApproval | SettingUp | Running | Leaving | Ended
+
+
+def stay_of(state: State) -> Stay | None:
+    return None if isinstance(state, Finding | Ended) else state.stay
+
+
+def reserved_by(state: State) -> BuilderRef | None:
+    """The second builder whose lease the line has."""
+    match state:
+        case CheckingAnother(candidate=builder) | Leaving(then=Move(to=Stay(builder=builder))):
+            return builder
+    return None

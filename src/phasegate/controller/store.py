@@ -1,0 +1,146 @@
+"""Keeps a run in the partition `run#<runId>`, which no builder can reach: `head`, `journal#<n>` and `effects#<n>`."""
+
+import heapq
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import assert_never
+
+from phasegate import codec, protocol
+from phasegate.aws.table import Delete, Put, Row, Table, require_known_format, shard, shards
+from phasegate.controller import first_format
+from phasegate.controller.decide import Decision
+from phasegate.controller.effects import Assign, Effect, Join, Post, Quit, Release, Take, Write
+from phasegate.controller.journal import Entry
+from phasegate.controller.record import RUNNING, Run
+from phasegate.fleet import queues, seats
+
+FORMAT = 2
+"""Of the head. All other rows have format 1."""
+OPEN_LIST, CLOSED_LIST, OWED_LIST = "open-run", "closed-run", "owed-effects"
+PARTITION, HEAD, JOURNAL, EFFECTS = "run#", "head", "journal#", "effects#"
+LAMBDA_SECONDS = 65
+"""Until then, the Lambda that stored some effects may still be carrying them out."""
+
+
+@dataclass(frozen=True)
+class Owed:
+    """The effects of one decision that have yet to be carried out."""
+
+    run_id: str
+    revision: int
+    at: float
+    effects: tuple[Effect, ...]
+
+
+def load_run(table: Table, run_id: str) -> Run | None:
+    row = table.get(PARTITION + run_id, HEAD)
+    if row is None:
+        return None
+    require_known_format(row, FORMAT)
+    run: Run = codec.load(Run, row["body"]) if row["schemaVersion"] == FORMAT else first_format.read(row["body"])
+    return run
+
+
+def save(table: Table, decision: Decision, now: float) -> tuple[Run, Owed]:
+    """Stores all of a decision or none. Raises Conflict if the record has changed, or a builder was taken."""
+    loaded, pk = decision.run.revision, PARTITION + decision.run.id
+    journaled = loaded + 1 if decision.entries else decision.run.journaled
+    run = replace(decision.run, revision=loaded + 1, journaled=journaled, updated_at=now)
+    is_open = run.status == RUNNING or any(not attempt.is_overdue(now) for attempt in run.unreported.values())
+    head = {
+        "pk": pk,
+        "sk": HEAD,
+        "schemaVersion": FORMAT,
+        "revision": run.revision,
+        "list": shard(OPEN_LIST if is_open else CLOSED_LIST, run.id),
+        "order": f"{run.execution.started_at:017.3f}",
+        "body": codec.dump(run),
+    }
+    changes = [Put(head, {"revision": loaded or None}), *_one_a_row([_change(w, now) for w in decision.writes])]
+    if decision.entries:
+        entries = [codec.dump(entry) for entry in decision.entries]
+        changes.append(Put({"pk": pk, "sk": f"{JOURNAL}{run.revision:08d}", "body": entries}))
+    owed = Owed(run.id, run.revision, now, decision.effects)
+    if owed.effects:
+        changes.append(Put(_owed_row(owed, now + LAMBDA_SECONDS)))
+    table.transact(changes)
+    return run, owed
+
+
+def read_journal(table: Table, run: Run, after: int = 0) -> list[Entry]:
+    """The entries up to the run's revision. A query beside the transaction that wrote the head may miss its row."""
+    pk, last = PARTITION + run.id, f"{JOURNAL}{run.journaled:08d}"
+    for pause in (0.05, 0.2, 1, 0):
+        rows = table.between(pk, f"{JOURNAL}{after + 1:08d}", f"{JOURNAL}{max(after + 1, run.revision):08d}")
+        if run.journaled <= after or any(row["sk"] == last for row in rows):
+            break
+        time.sleep(pause)
+    entries = []
+    for stored in (stored for row in rows for stored in row["body"] if run.revision > after):
+        with suppress(codec.UnknownType):
+            entries.append(codec.load(Entry, stored))
+    return entries
+
+
+def listed_runs(table: Table, name: str, limit: int | None = None) -> Iterator[str]:
+    """The ids on a list, the latest started first. Format 1 has the list in one piece."""
+    parts = [table.listed(part, descending=True, limit=limit) for part in (name, *shards(name))]
+    keys = (row["pk"] for row in heapq.merge(*parts, key=lambda row: row["order"], reverse=True))
+    return (key.removeprefix(PARTITION) for key in keys if key.startswith(PARTITION))
+
+
+def owed_by(table: Table, run_id: str) -> list[Owed]:
+    return [codec.load(Owed, row["body"]) for row in table.query(PARTITION + run_id, EFFECTS)]
+
+
+def overdue(table: Table, now: float) -> Iterator[Owed]:
+    for key in (key for name in shards(OWED_LIST) for key in list(table.listed(name, last=f"{now:017.3f}"))):
+        if key["pk"].startswith(PARTITION) and (row := table.get(key["pk"], key["sk"])):
+            yield codec.load(Owed, row["body"])
+
+
+def settle(table: Table, owed: Owed, left: Sequence[Effect], now: float) -> None:
+    """What is left is the next sweep's."""
+    if left:
+        table.put(_owed_row(replace(owed, effects=tuple(left)), now))
+    else:
+        table.delete(PARTITION + owed.run_id, f"{EFFECTS}{owed.revision:08d}")
+
+
+def _owed_row(owed: Owed, due: float) -> Row:
+    key = {"pk": PARTITION + owed.run_id, "sk": f"{EFFECTS}{owed.revision:08d}"}
+    return key | {"list": shard(OWED_LIST, owed.run_id), "order": f"{due:017.3f}", "body": codec.dump(owed)}
+
+
+def _change(write: Write, now: float) -> Put | Delete:
+    match write:
+        case Assign(attempt, task):
+            key = {"pk": attempt.builder.key, "sk": protocol.ATTEMPT + attempt.task, "expiresAt": attempt.expires_at}
+            return Put(key | {"state": protocol.PENDING, "body": task})
+        case Post(attempt, quick):
+            key = {"pk": attempt.builder.key, "sk": protocol.TASK + attempt.task, "expiresAt": attempt.expires_at}
+            return Put(key | {"quick": int(quick)})
+        case Take():
+            return seats.taking(write.builder, write.lease)
+        case Release():
+            return seats.freeing(write.builder, now)
+        case Join():
+            return queues.joining(write.ticket)
+        case Quit():
+            return queues.quitting(write.ticket)
+        case _:
+            assert_never(write)
+
+
+def _one_a_row(changes: Sequence[Put | Delete]) -> list[Put | Delete]:
+    """Where a decision changes a row twice, the last change counts, under the condition of the first."""
+    merged: dict[tuple[str, str], Put | Delete] = {}
+    for change in changes:
+        key = (change.row["pk"], change.row["sk"]) if isinstance(change, Put) else (change.pk, change.sk)
+        first = merged.get(key, change)
+        merged[key] = (
+            Put(change.row, first.where if isinstance(first, Put) else None) if isinstance(change, Put) else change
+        )
+    return list(merged.values())

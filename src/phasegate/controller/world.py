@@ -1,0 +1,46 @@
+"""All that the runner needs of the outside. `services.py` gives it from AWS, and the simulator from its models."""
+
+import random
+from collections.abc import Mapping
+from typing import Protocol
+
+from phasegate.aws.table import Table
+from phasegate.controller.effects import Notify, Publish
+from phasegate.controller.events import Abandoned
+from phasegate.fleet.model import BuilderRef
+from phasegate.pipeline.plan import Plan
+
+
+class World(Protocol):
+    @property
+    def table(self) -> Table: ...
+
+    stack: str
+    bucket: str
+    log_group: str
+    rng: random.Random
+
+    def now(self) -> float: ...
+
+    def sleep(self, seconds: float) -> None: ...
+
+    def plan(self, digest: str) -> Plan: ...
+
+    def keep_plan(self, digest: str) -> None: ...
+
+    def read_json(self, key: str) -> object: ...
+
+    def presign(self, key: str, seconds: int) -> str: ...
+
+    def ending_of(self, execution: str, age: float) -> Abandoned | None:
+        """None while it is running."""
+
+    def call_back(self, token: str) -> None: ...
+
+    def publish(self, event: Publish) -> None: ...
+
+    def notify(self, message: Notify) -> None: ...
+
+    def count(self, metric: str, value: float, dimensions: Mapping[str, str]) -> None: ...
+
+    def set_protection(self, builder: BuilderRef, protected: bool) -> None: ...

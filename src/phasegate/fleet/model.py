@@ -1,0 +1,117 @@
+"""What the controller knows of builders, and of the runs that hold them or wait for them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from phasegate import protocol
+
+LIVE_SECONDS = 3 * protocol.REGISTER_SECONDS + 5
+
+
+@dataclass(frozen=True)
+class BuilderRef:
+    """What a run remembers of a builder."""
+
+    key: str
+    id: str
+    region: str | None
+    instance_type: str | None
+    pool: str
+    auto_scaling: bool = False
+
+
+@dataclass(frozen=True)
+class Builder:
+    key: str
+    id: str
+    region: str | None
+    instance_type: str | None
+    zone: str | None
+    pool: str
+    auto_scaling: bool
+    version: str | None
+    state: str | None
+    drain_reason: str | None
+    seen_at: float
+    telemetry: Any
+    features: frozenset[str] = frozenset()
+    engine: str | None = None
+    isolation_problem: str | None = None
+
+    def is_live(self, now: float) -> bool:
+        return self.state != "stopped" and abs(now - self.seen_at) <= LIVE_SECONDS
+
+    def is_ready(self, now: float) -> bool:
+        return self.is_live(now) and self.state == "ready"
+
+    def ref(self) -> BuilderRef:
+        return BuilderRef(self.key, self.id, self.region, self.instance_type, self.pool, self.auto_scaling)
+
+
+@dataclass(frozen=True)
+class Lease:
+    """One run at a time on a builder. It is taken and freed in the transaction that writes the run's record."""
+
+    run_id: str
+    execution: str
+    since: float
+
+
+@dataclass(frozen=True)
+class Seat:
+    """A builder as a place to run. `builder` is None if its agent's row is gone."""
+
+    key: str
+    builder: Builder | None
+    lease: Lease | None
+    working: bool
+    """It has tasks left from a run that no longer holds it."""
+    listed_in: str | None
+    """The pool on whose list it stands."""
+
+
+@dataclass(frozen=True)
+class Members:
+    """The keys of some of a pool's builders, by the lists. They are hints, which only a `Seat` confirms."""
+
+    free: tuple[str, ...]
+    held: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Wish:
+    """The builders that a run could use: any of a pool, or one by its id."""
+
+    pool: str | None
+    builder_id: str | None
+    region: str | None = None
+    features: tuple[str, ...] = ()
+
+    @property
+    def queue(self) -> str:
+        return f"pool#{self.pool}#{self.region or 'any'}" if self.pool else f"builder#{self.builder_id}"
+
+    def names(self, builder: Builder) -> bool:
+        named = builder.pool == self.pool if self.pool else builder.id == self.builder_id
+        return named and (not self.region or builder.region in (self.region, None))
+
+    def lacking(self, builder: Builder) -> list[str]:
+        return [feature for feature in self.features if feature not in builder.features]
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """A place in a queue. Among all the queues that a builder serves, the lowest `number` comes first."""
+
+    number: str
+    wish: Wish
+    run_id: str
+    line: str
+
+    def could_use(self, builder: Builder) -> bool:
+        return self.wish.names(builder) and not self.wish.lacking(builder)
+
+
+def queues_of(builder: Builder) -> list[str]:
+    wishes = (Wish(None, builder.id), Wish(builder.pool, None), Wish(builder.pool, None, builder.region))
+    return list(dict.fromkeys(wish.queue for wish in wishes))

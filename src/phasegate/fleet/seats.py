@@ -1,0 +1,97 @@
+"""A builder's seat: the row that holds its lease, and puts it on its pool's list as free or held.
+
+Each seat has a partition of its own, `seat#<key>`, which no builder can reach. A pool's list has the free seats first,
+in a random order, so a placement reads a few rows whatever the pool's size. A builder that is found dead leaves it.
+"""
+
+import random
+import zlib
+from contextlib import suppress
+
+from phasegate import codec, protocol
+from phasegate.aws.table import Conflict, Put, Row, Table, shard, shards
+from phasegate.fleet import builders
+from phasegate.fleet.model import BuilderRef, Lease, Members, Seat
+
+PARTITION, SEAT = "seat#", "seat"
+FIRST_FORMAT = "lease"
+"""The partition in which format 1 has all leases. They count until their builder has a seat."""
+FREE, HELD = "free", "held"
+KEYS_A_SHARD = 25
+KEPT_DAYS = 3
+
+
+def inspect(table: Table, key: str) -> Seat:
+    row = table.get(PARTITION + key, SEAT)
+    lease = _lease(table, key, row)
+    working = not lease and any(not task.get("quick") for task in table.query(key, protocol.TASK))
+    listed_in = row["list"].split("#")[1] if row and "list" in row else None
+    return Seat(key, builders.read_builder(table, key), lease, working, listed_in)
+
+
+def lease_of(table: Table, key: str) -> Lease | None:
+    return _lease(table, key, table.get(PARTITION + key, SEAT))
+
+
+def members(table: Table, pool: str, region: str | None, rng: random.Random) -> Members:
+    """A builder that has just registered is on no list yet, so a sample of the register comes after the free seats."""
+    rows = [row for name in shards(f"seats#{pool}") for row in table.listed(name, limit=KEYS_A_SHARD)]
+    rng.shuffle(rows)
+    listed = {row["pk"].removeprefix(PARTITION): row["order"] for row in rows if row["pk"].startswith(PARTITION)}
+    unlisted = [key for key in builders.sample(table, pool, rng) if key not in listed]
+    orders = listed | dict.fromkeys(rng.sample(unlisted, len(unlisted)), FREE)
+    near = [key for key in orders if not region or builders.region_of(key) in (region, None)]
+    return Members(*(tuple(key for key in near if orders[key].startswith(kind)) for kind in (FREE, HELD)))
+
+
+def listed_keys(table: Table, pool: str, kind: str) -> list[str]:
+    rows = (row for name in shards(f"seats#{pool}") for row in table.listed(name, kind, f"{kind}~"))
+    return [row["pk"].removeprefix(PARTITION) for row in rows if row["pk"].startswith(PARTITION)]
+
+
+def taking(builder: BuilderRef, lease: Lease) -> Put:
+    row = _listed(builder.key, builder.pool, HELD, lease.since) | {
+        "execution": lease.execution,
+        "body": codec.dump(lease),
+    }
+    return Put(row, {"execution": None})
+
+
+def freeing(builder: BuilderRef, now: float) -> Put:
+    return Put(_listed(builder.key, builder.pool, FREE, now) | {"expiresAt": _expiry(now)})
+
+
+def relist(table: Table, key: str, pool: str | None, now: float) -> None:
+    """Puts a free seat on that pool's list, or on none."""
+    row = _listed(key, pool, FREE, now) if pool else {"pk": PARTITION + key, "sk": SEAT}
+    with suppress(Conflict):
+        table.put(row | {"expiresAt": _expiry(now)}, {"execution": None})
+
+
+def first_format_leases(table: Table) -> dict[str, Lease]:
+    return {row["sk"].removeprefix("builder#"): _first_format(row) for row in table.query(FIRST_FORMAT, "builder#")}
+
+
+def drop_first_format_lease(table: Table, key: str) -> None:
+    table.delete(FIRST_FORMAT, f"builder#{key}")
+
+
+def _lease(table: Table, key: str, seat: Row | None) -> Lease | None:
+    if seat is None:
+        row = table.get(FIRST_FORMAT, f"builder#{key}")
+        return _first_format(row) if row else None
+    lease: Lease | None = codec.load(Lease, seat["body"]) if "execution" in seat else None
+    return lease
+
+
+def _first_format(row: Row) -> Lease:
+    return Lease(row["body"]["run_id"], row["body"]["execution"], row["body"]["since"])
+
+
+def _listed(key: str, pool: str, kind: str, now: float) -> Row:
+    order = f"{kind}#{zlib.crc32(f'{now}{key}'.encode()):08x}"
+    return {"pk": PARTITION + key, "sk": SEAT, "list": shard(f"seats#{pool}", key), "order": order}
+
+
+def _expiry(now: float) -> int:
+    return int(now) + KEPT_DAYS * 86400

@@ -1,0 +1,55 @@
+"""What to do next about a run, as commands to copy."""
+
+from phasegate.controller import journal
+from phasegate.views import narration
+from phasegate.views.stack import Stack
+from phasegate.views.story import Story
+
+
+def next_steps(stack: Stack, story: Story) -> list[list[str]]:
+    run_id, steps = story.run.id, {}
+    if story.held:
+        steps = {verb.title(): stack.command(verb, run_id) for verb in ("approve", "reject")}
+    elif not story.summary:
+        steps = {"Follow": stack.command("logs", run_id, "--follow"), "Cancel": stack.command("cancel", run_id)}
+    elif story.status == "lost":
+        steps = {"Check": stack.command("builders")}
+    elif story.status == "failed":
+        steps = {"Logs": stack.command("logs", run_id)}
+    return [[f"{label}:", command] for label, command in (steps | ways_on(stack, story)).items()]
+
+
+def ways_on(stack: Stack, story: Story) -> dict[str, str]:
+    """The likeliest first. A plain resume is left out where it can't help, or has just been tried."""
+    run, summary = story.run, story.summary
+    if not summary or story.status == "succeeded":
+        return {}
+    portable, throttled = bool(run.checkpoint or not run.workspace_on), narration.why(summary)
+    start_over = {"Start over": ["--rerun-from", run.order[0]]}
+    ways: dict[str, list[str]] = {"Resume": []}
+    if summary.get("stoppedReason") == "restore_failed":
+        there = run.workspace_on if run.workspace_on and run.builder and run.workspace_on.id != run.builder.id else None
+        ways = ({"Go back": ["--instance-id", there.id]} if there else {}) | start_over
+    elif throttled:
+        others = {"Or wait": ["--on-degraded", "wait"]} | ({"Or move": ["--on-degraded", "move"]} if portable else {})
+        ways = dict(reversed(others.items())) if _ended_so_before(story) else ways | others
+    elif _ended_so_before(story) and story.status == "failed":
+        skipped = ",".join([*run.selection.skip_phases, *run.failing()])
+        ways = start_over if story.next_phase != run.order[0] else {}
+        ways |= {"Change a param": ["--update-params", "--param", "NAME=VALUE"]} if run.params else {}
+        ways |= {"Skip it": ["--skip-phases", skipped]} if run.failing() else {}
+        ways["Once it is mended"] = []
+    elif _ended_so_before(story) and story.status != "cancelled" and run.builder and not run.target.pool:
+        ways = {"Go elsewhere": ["--pool", run.builder.pool, *([] if portable else start_over["Start over"])]}
+        ways["Once it is back"] = []
+    return {label: stack.command("resume", run.id, *flags) for label, flags in ways.items()}
+
+
+def _ended_so_before(story: Story) -> bool:
+    """Whether the last two executions ended alike, at the same phase."""
+    ends = [(end.status, end.failed_phase, end.stopped_reason) for end in story.of_type(journal.Closed)[-2:]]
+    return (
+        len(ends) == 2
+        and ends[0] == ends[1]
+        and ends[0][2] not in ("approval_rejected", "approval_timeout", "history_limit")
+    )
