@@ -1,5 +1,6 @@
-# Commits of four services, each with the risk levels that would be acceptable for it. The labels are model-labelled,
+# Commits of real services, each with the risk levels that would be acceptable for it. The labels are model-labelled,
 # from the diff alone, before the analysis was run on the commit. `-COMMIT` stands for the commit's revert.
+# The rules were made for `design`. Nothing may be tuned on `check`.
 design:
   sissbruecker/linkding:
     low: 9f4c771 291035a d547e35 e1370c5 fdb5b4e 7dfb812 70734ed 3ec6c0a dfbb367 79bf4b3 76c6556 e2415f6
@@ -18,3 +19,23 @@ design:
     low: 5449979 b24f65c 9b81b1f 4550e5a 68ec78a
     low medium: 6af3a31 472d886 8ff2ebd 290c4bf 7c68594 9dbb008
     medium high: 9d96868 74c9326 -9dbb008 -7c68594
+check:
+  healthchecks/healthchecks:
+    low: f61ec919 a19f2713 897e4957 0e6a52d7 233ecfd6 68fe9633
+    low medium: fe5cccb8 f69ebf42 e0e79028
+    medium high: 6ab5df35
+  miniflux/v2:
+    low: 4ace9596 3acb8883 65cd6cd2 0e13773d 5affd78f 39772c33
+    low medium: 2bc9f306 4d84eee2 b79f22a6 79d920bc
+    medium high: -4d84eee2
+  fastapi/full-stack-fastapi-template:
+    low: e3f1f69d 5f1ba464 77992a5d 4cab9e97 e4bfdfa8 2c7e5150
+    low medium: 3d2fffd1 9fe3a4d2 352cded1
+    medium high: -3d2fffd1
+  umami-software/umami:
+    low: 933938349 7e54e7de3 b5795a8b3 4531538ad 9df012084 e13362bfe de739c66a
+    low medium: f595da612 a58dadb42 dfe969cab
+  spring-petclinic/spring-petclinic-rest:
+    low: 71f24245 57b321aa c4dbb1f6 f1603221 c1ac1448
+    low medium: 52b51fdb 6479aaa4 f51138f8 170046b4 ece1a7a7
+    medium high: -6479aaa4 -ece1a7a7
