@@ -28,7 +28,7 @@ def test_the_same_input_gives_the_same_bytes(shop):
 
 
 def test_tests_prints_only_paths_from_a_diff_on_standard_input(shop):
-    diff = shop.edit(PRICE, "sum(items)", "0").git("diff").decode().replace("\n", "\r\n").encode("utf-16")
+    diff = shop.edit(PRICE, "sum(items)", "0").git("diff").decode().replace("\n", "\r\n").encode("utf-8-sig")
     expected = "tests/test_price.py\ntests/test_cli.py\ntests/test_label.py\n"
     assert shop.run("--diff", "-", "--tests", "--max-items", "1", "--max-depth", "1", given=diff) == (0, expected, "")
 
@@ -93,7 +93,7 @@ def test_the_analysis_imports_no_aws_code_and_no_optional_library_until_it_must(
     assert "phasegate.impact.api" in loaded
     assert not loaded & {"boto3", "botocore", "pydantic", *api.LIBRARIES}
     own = {name.split(".")[1] for name in loaded if name.startswith("phasegate.")}
-    assert own == {"encoding", "errors", "impact"}
+    assert own == {"errors", "impact"}
 
 
 def test_the_command_loads_no_library_that_a_python_repo_does_not_need(shop):

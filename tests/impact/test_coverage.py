@@ -73,7 +73,7 @@ COBERTURA = """<?xml version="1.0" encoding="UTF-8"?><coverage><sources><source>
 @pytest.mark.parametrize("template", [LCOV, COBERTURA])
 @pytest.mark.parametrize(("hits", "factors"), [(0, {"low_test_coverage": 15}), (2, {})])
 def test_lcov_and_cobertura_give_the_coverage_factor(shop, tmp_path, template, hits, factors):
-    (tmp_path / "report").write_bytes(template.format(hits).encode("utf-16"))
+    (tmp_path / "report").write_bytes(template.format(hits).encode("utf-8-sig"))
     report = shop.edit(PRICE, "sum(items)", "0").report(coverage=str(tmp_path / "report"))
     assert report.factors == factors
     assert len(report.plan["tests_to_add_or_update"]) == len(factors)

@@ -24,7 +24,7 @@ def ask(shop, tmp_path):
     return report
 
 
-@pytest.mark.parametrize(("dump", "encoding"), [(yaml.safe_dump, "utf-16"), (json.dumps, "utf-8-sig")])
+@pytest.mark.parametrize(("dump", "encoding"), [(yaml.safe_dump, "utf-8-sig"), (json.dumps, "utf-8-sig")])
 def test_every_field_has_its_effect(shop, ask, dump, encoding):
     shop.edit(PRICE, "total(items)", "total(items, tax)").edit("src/shop/other.py", "1", "2")
     content = {

@@ -138,12 +138,19 @@ def test_a_subfolder_means_the_repo_around_it(shop):
     assert analyze_refs(shop.root / "src", "HEAD", None).changed_files == [PRICE]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252"])
 def test_source_files_as_people_save_them(project: Project, encoding):
     text = "# Café\r\ndef work():\r\n    return {}\r\n"
     project.commit({"a.py": text.format(1).encode(encoding), "b.py": "from a import work\nwork()\n"})
     report = project.write({"a.py": text.format(2).encode(encoding)}).report()
     assert (report.targets, report.callers) == ({"work": "modified"}, {"b.py:2"})
+
+
+def test_utf_16_is_named_and_never_misread(project: Project):
+    project.commit({"a.py": "x = 1\n".encode("utf-16")}).write({"a.py": "x = 2\n".encode("utf-16")})
+    assert "a.py:1: skipped: binary" in project.report().unknowns
+    code, _, error = project.run("--diff", "-", given="--- a/a.py\n".encode("utf-16"))
+    assert (code, "--diff: this is not UTF-8" in error) == (2, True)
 
 
 def test_a_diff_rebuilds_the_side_that_the_tree_lacks(tmp_path):

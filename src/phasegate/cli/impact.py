@@ -58,7 +58,7 @@ def impact(
     from phasegate.impact.api import analyze
     from phasegate.impact.render import render
     from phasegate.impact.request import Request, parse_target, read_request
-    from phasegate.impact.text import decode, printable, read_input
+    from phasegate.impact.text import input_text, printable, read_input
 
     forms = [name for name, value in (("--base", base), ("--diff", diff), ("--files", files)) if value is not None]
     if len(forms) > 1:
@@ -73,7 +73,7 @@ def impact(
         raise UserError("only one of --diff, --input and --coverage can be `-`. Put the others in files.")
     request = Request(repo) if input_file is None else read_request(repo, input_file)
     if forms:
-        text = None if diff is None else decode(read_input("--diff", diff))
+        text = None if diff is None else input_text("--diff", read_input("--diff", diff))
         request = request._replace(base=base, head=head, diff=text, files=(*(files or ()), *(more_files or ())))
     analysis = analyze(
         request._replace(

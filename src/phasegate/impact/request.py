@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from phasegate.errors import UserError
 from phasegate.impact.findings import HAZARDS, LEVELS
-from phasegate.impact.text import decode, read_input
+from phasegate.impact.text import decode, input_text, read_input
 
 KINDS = ("function", "class", "method", "module", "endpoint", "sql", "config")
 WEIGHTS = {
@@ -163,7 +163,7 @@ def parse(text: str, name: str) -> Any:
 
 
 def read_request(repo: Path, name: str) -> Request:
-    document = parse(decode(read_input("--input", name)), name)
+    document = parse(input_text("--input", read_input("--input", name)), name)
     if not document:
         raise UserError(f"--input: {name!r} is empty. It needs the key {ROOT}.")
     top = table(table(document, name, (ROOT,))[ROOT], ROOT, ("change_set", "target", "context"))

@@ -1,34 +1,26 @@
 """Reads text as people save it, and shows it without letting it act."""
 
-import codecs
 import re
 import sys
 from pathlib import Path
 
-from phasegate.encoding import encoding_of
 from phasegate.errors import UserError
 
 LARGEST_INPUT = 256 * 2**20
 
 
 def decode(data: bytes) -> str:
-    """Text with plain line feeds. Lines that are not valid in the encoding are read as Windows-1252."""
-    encoding = encoding_of(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        lines = data.removeprefix(codecs.BOM_UTF8).split(b"\n")
-        text = "\n".join(map(decode_line, lines)) if encoding.startswith("utf-8") else data.decode(encoding, "replace")
+    """UTF-8, with plain line feeds. Any other byte is spelt out, so that a change to it still shows."""
+    text = data.decode("utf-8-sig", "backslashreplace")
     if "\r" in text:
         text = re.sub(r"\r+\n", "\n", text).replace("\r", " " if "\n" in text else "\n")
     return text
 
 
-def decode_line(line: bytes) -> str:
-    try:
-        return line.decode()
-    except UnicodeDecodeError:
-        return line.decode("cp1252", "replace")
+def input_text(option: str, data: bytes) -> str:
+    if b"\0" in data[:8]:
+        raise UserError(f"{option}: this is not UTF-8 text. Save it as UTF-8, not as UTF-16.")
+    return decode(data)
 
 
 def read_input(option: str, name: str) -> bytes:

@@ -16,6 +16,7 @@ HEAD = re.compile(r"(?:else )?(?:if|elif|assert|except|catch)\b ?")
 FUNCTION_HEAD = re.compile(r"(?:async )?def \w+")
 INLINE_BLOCK = re.compile(r"(?<=[:)])(?=(?:return|raise|throw|abort|redirect|pass|notFound)\b)")
 OR, AND = re.compile(r"\|\||\bor\b"), re.compile(r"&&|\band\b")
+LONGEST_GUARD = 20  # Statements.
 TABLES = {"actions": signs.ACTIONS, "predicates": signs.PREDICATES, "middleware": signs.MIDDLEWARE}
 
 
@@ -62,8 +63,8 @@ def of_check(statement: Statement, block: list[Statement]) -> Iterator[Guard]:
     form = "grants" if signs.GRANTS.search(answer) or statement.text.startswith("assert") else "wraps"
     form = "refuses" if form == "wraps" and signs.EXITS.search(answer) else form
     kinds = [kind for kind, _ in named(condition, "actions", "predicates")]
-    if signs.COMPARES.search(condition) and signs.OWNERS.search(condition) and form == "refuses":
-        kinds.append(signs.OWNER)
+    for kind, parts in signs.CONDITIONS.items() if form == "refuses" else ():
+        kinds += [kind] if all(part.search(condition) for part in parts) else []
     if not kinds:
         kinds = [kind for kind, refusal in signs.REFUSALS.items() if refusal.search(answer)][:1]
         form = "refuses"
@@ -75,6 +76,8 @@ def guards_in(name: str, code: list[Statement]) -> Iterator[Guard]:
     own_kind = kind_of(last(name), "actions", "predicates")
     for index, statement in enumerate(code):
         text, line = statement.text, statement.line
+        if verifies := signs.VERIFIES.search(text):
+            yield Guard(signs.SIGNATURE, verifies[0][2:-1], "name", line)
         if HEAD.match(text):
             yield from of_check(statement, block_of(code, index))
         elif own_kind and text.startswith("return") and not re.fullmatch(r"return ?(?i:false|true|nil|none|)", text):
@@ -87,6 +90,13 @@ def guards_in(name: str, code: list[Statement]) -> Iterator[Guard]:
             yield from (Guard(*found, "name", line) for found in named(text, *tables) if found[1] != last(name))
         if signs.QUERY.search(text) and not HEAD.match(text):
             yield from (Guard(signs.OWNER, found[0], "filter", line) for found in signs.OWNER_FILTER.finditer(text))
+
+
+def kind_by_body(name: str, code: list[Statement]) -> str:
+    """A short function that turns callers away, and does little else, is a guard whatever it is called."""
+    if len(code) > LONGEST_GUARD or any(signs.DOES_WORK.search(item.text) for item in code):
+        return ""
+    return next((guard.kind for guard in guards_in(name, code) if guard.form == "refuses"), "")
 
 
 def terms(condition: str) -> set[str]:

@@ -4,6 +4,7 @@ import re
 
 ADMIN, PERMISSION, OWNER, LOGIN = "admin check", "permission check", "ownership check", "authentication"
 CSRF, SIGNATURE, ALLOW_LIST = "CSRF protection", "check of a signature or secret", "allow-list"
+HEADERS = "security headers"
 # Each kind of guard, with the others that can take its place.
 STAND_INS = {LOGIN: (PERMISSION, ADMIN, OWNER, SIGNATURE), PERMISSION: (ADMIN, OWNER), OWNER: (PERMISSION, ADMIN)}
 CONCERNS = {LOGIN: "authn", SIGNATURE: "authn", CSRF: "csrf", ALLOW_LIST: "injection"}  # The others are authz.
@@ -24,6 +25,7 @@ ACTIONS = {  # They guard wherever they stand.
     LOGIN: rf"(?:login|auth|jwt|token) required|{DEMAND} (?:auth\w*|log(?:in|ged in)|signed in|jwt|api key|credentials)"
     r"|(?:requires?|verify) (?:user|session|(?:\w+ )?token)$|with auth$|authenticate$|auth(?:entication)? middleware",
     ALLOW_LIST: r"saniti[sz]e(?: html)?$|bleach clean|url has allowed host and scheme|safe join",
+    HEADERS: r"^helmet$|^talisman$|(?:security|x frame options|trusted host|https redirect) middleware",
 }
 PREDICATES = {  # They guard in a condition, a decorator or a list of guards, and elsewhere are only values.
     ADMIN: rf"(?:is|only) {BOSS}|{BOSS} (?:guard|middleware|auth)|current {BOSS}",
@@ -64,8 +66,26 @@ REFUSALS = {
         r"(?<![\w.])403\b|forbidden|(?:Permission|Access)Denied|PermissionError|No\w?Authoriz", re.I
     ),
 }
+DOES_WORK = re.compile(r"\.(?:save|create|insert|update|delete|destroy|exec|send_?mail)\w*\(|\bfetch\(", re.I)
+VERIFIES = re.compile(r"[\w)]\.[vV]erify(?:PKCS\w+|PSS|ASN1|Async)?\(")
 COMPARES = re.compile(r"[!=]==?(?!=|nil|null|None|undefined|0|\"\")|\.equals\(| is not (?!None)")
-OWNERS = re.compile(r"owner|author(?!i[sz])|creat(?:or|ed_?by)|tenant|user.*[=(].*user", re.I)
+# A condition with no guard's name in it is one all the same if it ends the function, and has both of these.
+CONDITIONS = {
+    OWNER: (
+        COMPARES,
+        re.compile(
+            r"owner|author(?!i[sz])|creat(?:or|ed_?by)|tenant|user.*[=(].*user"
+            r"|\.user(?:_?id)?!=|!==?[\w.]*\.user(?:[._]?id)?\b|!\w+\.getUser\w*\(",
+            re.I,
+        ),
+    ),
+    SIGNATURE: (COMPARES, re.compile(r"(?:header|request|req\.).*(?:signature|secret|token|api.?key)|hmac", re.I)),
+    ALLOW_LIST: (
+        re.compile(r" not in [\w.]*[A-Z_]{4}|^\(?![\w.]+\.(?:includes|has|[cC]ontains)\("),
+        re.compile(r"host|origin(?!al)|domain|scheme|mime|extension|content.?type|redirect|remote.?addr", re.I),
+    ),
+    LOGIN: (re.compile(r"^\(?(?:!|not )"), re.compile(r"\b(?:req|request|ctx|g|locals|session)\??\.user\b(?![.?])")),
+}
 QUERY = re.compile(r"\b(?:filter(?:_by)?|where|get_object_or_404|objects|find\w*|delete\w*|select)\b", re.I)
 OWNER_FILTER = re.compile(
     r"""(?:owner|user|author|tenant|account|created_?by)\w*"?(?:\s*={1,2}\s*|:)(?:[\w.?]*(?:user|session|owner)|[?$%:#])"""
@@ -107,6 +127,7 @@ UNSAFE = {
         r"""^DEBUG=[\w.]+\("\w+",(?:default=)?"?(?:true|1)\b""",
     ),
 }
+WIPES_AT_START = re.compile(r"""(?:ddl-auto|hbm2ddl\.auto)="?(?:create|create-drop|drop)"?$|dropSchema[=:]true""", re.I)
 # In new code these only describe it, as for a webhook. In old code they take a guard away.
 EXEMPTIONS = {
     "CSRF protection is lifted": (r"csrf[_.]exempt|ignoring(?:Ant|Request)Matchers",),

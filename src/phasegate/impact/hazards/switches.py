@@ -1,4 +1,4 @@
-"""Settings that turn a protection off, in code or in a configuration file. One that only moves does not count."""
+"""Settings that turn a protection off or wipe the database, in code or in a configuration file."""
 
 import re
 from collections import Counter
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from phasegate.impact.change.edits import Edit
 from phasegate.impact.change.targets import Target
-from phasegate.impact.findings import GUARD_WEAKENED, Hazard, cite
+from phasegate.impact.findings import DATA_LOSS, GUARD_WEAKENED, Hazard, cite
 from phasegate.impact.graph.index import Node
 from phasegate.impact.hazards import signs
 from phasegate.impact.hazards.weakening import OLD_LINE, guard_hazard, shown
@@ -83,6 +83,9 @@ def thrown_switches(space: Workspace, edits: list[Edit], files: list[Target]) ->
     said = "\n".join(setting.text for _, _, new in sides for setting in new).lower()
     for target, old, new in sides:
         for setting in new:
+            if wipe := signs.WIPES_AT_START.search(setting.text):
+                what = f"`{wipe[0]}` in {target.path} drops the tables at each start"
+                yield hazard_of(space, setting, what)._replace(kind=DATA_LOSS, is_exposed=True, concern="")
             for effect, sign in unsafe(setting):
                 were_unsafe[effect, sign] -= 1
                 if were_unsafe[effect, sign] < 0:

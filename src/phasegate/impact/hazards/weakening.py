@@ -5,14 +5,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from phasegate.impact.change.edits import NAME, Edit
-from phasegate.impact.change.statements import statements
+from phasegate.impact.change.statements import Statement, statements
 from phasegate.impact.findings import GUARD_WEAKENED, Hazard, Impact, Unknown, cite
 from phasegate.impact.graph.index import Node
+from phasegate.impact.graph.routes import Endpoint
 from phasegate.impact.graph.uses import Graph
 from phasegate.impact.hazards import signs
-from phasegate.impact.hazards.guards import Guard, direction, guards_in, kind_of
+from phasegate.impact.hazards.guards import Guard, direction, guards_in, kind_by_body, kind_of, named
+from phasegate.impact.languages import language_of
 from phasegate.impact.languages.facts import CALLABLE, last, parent
-from phasegate.impact.surfaces.endpoints import Rewiring, reaching
+from phasegate.impact.surfaces.endpoints import Layer, Rewiring, reaching
 from phasegate.impact.surfaces.security import PAGES, concern, topics
 from phasegate.impact.workspace import Workspace
 
@@ -37,6 +39,30 @@ def difference(these: list[Guard], those: list[Guard]) -> list[Guard]:
     return found
 
 
+def code_of(graph: Graph, node: Node) -> list[Statement]:
+    source = graph.index.source(node) if node[0] in graph.index.files else ""
+    return statements(list(enumerate(source.split("\n"))), graph.index.name == "python")
+
+
+def layer_guard(name: str, layer: Layer) -> Guard:
+    kind = kind_of(name, "actions", "predicates", "middleware") or kind_by_body(name, code_of(*layer))
+    return Guard(kind, name, "name", 0)
+
+
+def dropped_helpers(space: Workspace, edit: Edit) -> Iterator[Guard]:
+    """The project's own guards that a function called, or was decorated with, and names no more."""
+    path, kept = edit.target.path, {name for item in edit.after for name in NAME.findall(item.text)}
+    lines = {name: item.line for item in edit.gone for name in NAME.findall(item.text) if name not in kept}
+    if not (lines and edit.after) or path.endswith(PAGES):
+        return
+    graph = space.old_graph(language_of(path))
+    for name, reference in graph.references_in(edit.target.node) if path in graph.index.files else ():
+        value = graph.referent(path, name, reference) if name in lines else None
+        is_helper = value and value.kind == "symbol" and graph.index.kind(value.node) in CALLABLE
+        if value and is_helper and (kind := kind_by_body(name, code_of(graph, value.node))):
+            yield Guard(kind, name, "name", lines.pop(name))
+
+
 def in_helpers(graph: Graph, edit: Edit) -> list[Guard]:
     """The guards in what a symbol names now and did not before, and in what that calls."""
     known = {name for item in edit.before for name in NAME.findall(item.text)}
@@ -44,11 +70,7 @@ def in_helpers(graph: Graph, edit: Edit) -> list[Guard]:
     values = (graph.referent(*reference) for reference in references if reference[1] not in known)
     helpers = list(dict.fromkeys(value.node for value in values if value and value.kind == "symbol"))[:MOST_HELPERS]
     helpers += [callee for helper in helpers for callee, _ in graph.callees(helper)][:MOST_HELPERS]
-    found: list[Guard] = []
-    for node in helpers:
-        lines = list(enumerate(graph.index.source(node).split("\n")))
-        found += guards_in(node[1], statements(lines, graph.index.name == "python"))
-    return found
+    return [guard for node in helpers for guard in guards_in(node[1], code_of(graph, node))]
 
 
 class Comparison:
@@ -65,7 +87,8 @@ class Comparison:
                 if target.role == "added" and target.symbol and target.symbol.kind == "variable":
                     self.gained[target.path, parent(target.name)] += after
                 if target.role == "modified" or (target.role == "deleted" and self.is_hook(edit)):
-                    self.lost.append((edit, [g for g in difference(before, after) if self.matters(edit, g)]))
+                    lost = [*difference(before, after), *dropped_helpers(space, edit)]
+                    self.lost.append((edit, [guard for guard in lost if self.matters(edit, guard)]))
 
     def is_hook(self, edit: Edit) -> bool:
         return bool(signs.HOOKS.search(edit.target.name)) and bool(edit.gone)
@@ -95,8 +118,10 @@ class Comparison:
             yield from self.gained.get(other, ()) if other != node else ()
         yield from in_helpers(graph, edit) if edit.after else ()
         endpoint = reaching(self.space, node)
-        for name in self.rewiring.gained_by(endpoint) if endpoint else ():
-            yield Guard(kind_of(name, "actions", "predicates", "middleware"), name, "name", 0)
+        yield from self.new_layers(endpoint) if endpoint else ()
+
+    def new_layers(self, endpoint: Endpoint) -> list[Guard]:
+        return [layer_guard(name, self.rewiring.layers[name]) for name in self.rewiring.gained_by(endpoint)]
 
     def of_edit(self, edit: Edit, lost: list[Guard]) -> Iterator[Hazard]:
         target, gained = edit.target, self.gained[edit.target.node]
@@ -131,7 +156,10 @@ class Comparison:
     def bypasses(self, edit: Edit) -> Iterator[Hazard]:
         """A new way for a guard to say yes."""
         target, symbol = edit.target, edit.target.symbol
-        kind = kind_of(last(target.name), "actions", "predicates")
+        answers = " ".join(item.text for item in edit.gone if item.text.startswith("return"))
+        kind = kind_of(last(target.name), "actions", "predicates") or next(
+            (kind for kind, _ in named(answers, "actions", "predicates")), ""
+        )
         old, new = (sum(bool(signs.GRANTS.search(item.text)) for item in side) for side in (edit.before, edit.after))
         rewrites = any(item.text.startswith("return") for item in edit.gone) and any(
             item.text.startswith("if") for item in edit.fresh
@@ -142,12 +170,11 @@ class Comparison:
 
     def of_middleware(self) -> Iterator[Hazard]:
         for name, losers in self.rewiring.lost.items():
-            lost = Guard(kind_of(name, "actions", "predicates", "middleware"), name, "name", 0)
+            lost = layer_guard(name, self.rewiring.layers[name])
             exposed = []
             for endpoint in losers if lost.kind else ():
-                names = self.rewiring.gained_by(endpoint)
-                others = [Guard(kind_of(n, "actions", "predicates", "middleware"), n, "name", 0) for n in names]
-                if not any(new.stands_in_for(lost) for new in (*others, *self.gained.get(endpoint.handler, ()))):
+                others = (*self.new_layers(endpoint), *self.gained.get(endpoint.handler, ()))
+                if not any(new.stands_in_for(lost) for new in others):
                     exposed.append(endpoint)
             if exposed:
                 more = f", as do {len(exposed) - 1} more" if exposed[1:] else ""

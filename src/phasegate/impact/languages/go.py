@@ -12,7 +12,17 @@ from tree_sitter import Node
 from phasegate.impact.frameworks import go_routers
 from phasegate.impact.languages import facts, folders_above
 from phasegate.impact.languages.facts import UNKNOWN, Import, Parameter, Signature
-from phasegate.impact.languages.grammar import Grammar, children, field, line, squeezed, template, text_of, written
+from phasegate.impact.languages.grammar import (
+    Grammar,
+    children,
+    field,
+    line,
+    parse_with,
+    squeezed,
+    template,
+    text_of,
+    written,
+)
 from phasegate.impact.languages.tree_detail import read_detail
 from phasegate.impact.languages.tree_outline import TreeWalker, first_statement
 
@@ -31,6 +41,7 @@ def signature(node: Node) -> Signature | None:
     return Signature(tuple(parameters), squeezed(field(node, "result")), required=node.type == "method_elem")
 
 
+UNKNOWN_SYNTAX = re.compile(rb"\b(?P<name>new)(?=\((?![\[*]))")  # Since Go 1.26 it takes a value too.
 GRAMMAR = Grammar(
     names=frozenset({"identifier", "type_identifier", "package_identifier"}),
     members={"selector_expression": ("operand", "field"), "qualified_type": ("package", "name")},
@@ -48,7 +59,7 @@ PARSER = tree_sitter.Parser(tree_sitter.Language(tree_sitter_go.language()))
 
 
 def parse(text: str) -> Node:
-    return PARSER.parse(text.encode(errors="replace") + b"\n").root_node
+    return parse_with(PARSER, text, UNKNOWN_SYNTAX)
 
 
 class Walker(TreeWalker):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from tree_sitter import Node
+from tree_sitter import Node, Parser
 
 from phasegate.impact.languages.facts import UNKNOWN, Signature, position
 
@@ -22,6 +22,21 @@ class Grammar(NamedTuple):
     imports: frozenset[str]
     layout: frozenset[str]  # Nodes and tokens that say nothing by themselves.
     signature: Callable[[Node], Signature | None]
+
+
+def parse_with(parser: Parser, text: str, unknown_syntax: re.Pattern[bytes]) -> Node:
+    """Where the language is ahead of its grammar: the group that ends each match is blanked out.
+
+    A group called `name` becomes a name instead. Both keep every position.
+    """
+
+    def plain(match: re.Match[bytes]) -> bytes:
+        kept = match[0][: match.start(match.lastindex or 0) - match.start()]
+        return kept.ljust(len(match[0]), b"_" if match.lastgroup == "name" else b" ")
+
+    source = text.encode(errors="replace") + b"\n"
+    root = parser.parse(source).root_node
+    return parser.parse(unknown_syntax.sub(plain, source)).root_node if root.has_error else root
 
 
 def text_of(node: Node | None) -> str:

@@ -11,7 +11,7 @@ from tree_sitter import Node
 from phasegate.impact.frameworks import spring
 from phasegate.impact.languages import facts, in_test_folder
 from phasegate.impact.languages.facts import UNKNOWN, Import, Parameter, Signature
-from phasegate.impact.languages.grammar import Grammar, children, field, line, squeezed, text_of, written
+from phasegate.impact.languages.grammar import Grammar, children, field, line, parse_with, squeezed, text_of, written
 from phasegate.impact.languages.tree_detail import read_detail
 from phasegate.impact.languages.tree_outline import TreeWalker, first_statement
 
@@ -34,6 +34,10 @@ def signature(node: Node) -> Signature | None:
     return Signature(parameters, squeezed(field(node, "type")), required=field(node, "body") is None)
 
 
+UNKNOWN_SYNTAX = re.compile(
+    rb"(import module [\w.]+;)|\b(?:case|instanceof) ((?:\w+\.)+)(?=\w+\()"  # case Shape.Circle(int radius)
+    rb"|[;}]\s*(?P<name>super|this)(?=\()"  # After other statements of a constructor.
+)
 GRAMMAR = Grammar(
     names=frozenset({"identifier", "type_identifier"}),
     members={
@@ -54,7 +58,7 @@ PARSER = tree_sitter.Parser(tree_sitter.Language(tree_sitter_java.language()))
 
 
 def parse(text: str) -> Node:
-    return PARSER.parse(text.encode(errors="replace")).root_node
+    return parse_with(PARSER, text, UNKNOWN_SYNTAX)
 
 
 class Walker(TreeWalker):

@@ -7,6 +7,7 @@ from phasegate.impact.change.targets import Target
 from phasegate.impact.findings import Impact, cite
 from phasegate.impact.graph.index import Node
 from phasegate.impact.graph.routes import VIEW_METHODS, Endpoint, Routes
+from phasegate.impact.graph.uses import Graph
 from phasegate.impact.languages import language_of
 from phasegate.impact.languages.facts import TYPE, last
 from phasegate.impact.surfaces.readers import Reader
@@ -14,6 +15,7 @@ from phasegate.impact.surfaces.security import concern, topics
 from phasegate.impact.workspace import Workspace
 
 MOST_SEARCHED = 500
+Layer = tuple[Graph, Node]  # Middleware, in the version of the code that has it.
 
 
 def endpoint_impact(endpoint: Endpoint, risk: str, confidence: float, reason: str, state: str = "kept") -> Impact:
@@ -45,8 +47,8 @@ def reaching(space: Workspace, start: Node) -> Endpoint | None:
     return None
 
 
-def layers(endpoint: Endpoint) -> set[str]:
-    return {last(node[1]).removesuffix(" (local)") for node, _, _ in endpoint.middleware}
+def layers(graph: Graph, endpoint: Endpoint) -> dict[str, Layer]:
+    return {last(node[1]).removesuffix(" (local)"): (graph, node) for node, _, _ in endpoint.middleware}
 
 
 def may_rewire(target: Target) -> bool:
@@ -66,6 +68,7 @@ class Rewiring:
         self.clients: list[Reader] = []  # The tests that request an endpoint which goes.
         self.lost: defaultdict[str, list[Endpoint]] = defaultdict(list)  # By the name of the middleware.
         self.gained: dict[str, set[str]] = {}  # By the label of the endpoint.
+        self.layers: dict[str, Layer] = {}  # All that are lost or gained, by name.
         for language in sorted(set(self.languages(targets))):
             self.compare(language)
 
@@ -92,7 +95,8 @@ class Rewiring:
             same = [new for new in same if not self.is_unplugged(old, new, after)]
             # Routers whose prefixes are not known may share a URL.
             if len(same) >= known[old.method, old.shape] or any(new.handler == old.handler for new in same):
-                self.compare_layers(old, min(same, key=lambda new: (new.handler != old.handler, new.path != old.path)))
+                new = min(same, key=lambda new: (new.handler != old.handler, new.path != old.path))
+                self.compare_layers(new, layers(before.graph, old), layers(after.graph, new))
             else:
                 self.impacts.append(endpoint_impact(old, "high", 0.85, f"{old.label} is removed or renamed", "removed"))
                 reason = f"requests {old.label}, which is removed or renamed"
@@ -116,10 +120,10 @@ class Rewiring:
             bool(top[1]) and index.name == "python" and all(use.path == top[0] for use in routes.graph.users(top))
         )
 
-    def compare_layers(self, old: Endpoint, new: Endpoint) -> None:
-        was, now = layers(old), layers(new)
-        self.gained[new.label] = now - was
-        for name in sorted(was ^ now):
+    def compare_layers(self, new: Endpoint, was: dict[str, Layer], now: dict[str, Layer]) -> None:
+        self.gained[new.label] = now.keys() - was.keys()
+        for name in sorted(was.keys() ^ now.keys()):
+            self.layers[name] = was.get(name) or now[name]
             reason = f"{new.label} {'loses' if name in was else 'gains'} the middleware {name}"
             self.impacts.append(endpoint_impact(new, "high" if topics(name) else "medium", 0.8, reason))
             self.concerns += [

@@ -23,6 +23,7 @@ BACKWARD_SECTION = re.compile(
 )
 BACKWARD_FUNCTION = re.compile(r"(?:^|\.)_?(?:down|undo|rollback|rever[st]|backward)", re.I)
 NAMES_ITS_TABLE = ("op", "migrations", "queryinterface", "queryrunner")  # Other receivers stand for one table.
+QUOTED_NAME = re.compile(r"""["'`](\w+)["'`]""")
 STRINGS = re.compile(r"""(?:(?:\"\"\".*?\"\"\"|'''.*?'''|"[^"\n]*"|'[^'\n]*'|`[^`]*`)[\s+f]*)+""", re.S)
 
 
@@ -51,11 +52,12 @@ def script_of_file(space: Workspace, target: Target) -> Script:
 
 def script_of_code(path: str, sites: list[Site]) -> Script:
     fresh, gone, is_built_up = [], [], False
+    was_sql = any(site.state == "removed" and sql.is_sql(site.string(0), executed=False) for site in sites)
     for site in sites:
         arguments = site.call.arguments[:1] if site.verb == "RunSQL" else site.call.arguments
         for text in (argument.text.value for argument in arguments if argument.text):
             is_built_up |= site.state != "removed" and bool(re.match(r"\s*(?:where|and)\b", text, re.I))
-            for _, statement in sql.statements(text) if sql.is_sql(text, executed=bool(site.verb)) else ():
+            for _, statement in sql.statements(text) if sql.is_sql(text, executed=was_sql or bool(site.verb)) else ():
                 fresh += [(site.line, statement)] if site.state == "added" else []
                 gone += [statement] if site.state == "removed" else []
     return Script(path, [item for item in fresh if item[1] not in gone], gone, is_built_up)
@@ -67,11 +69,14 @@ def of_column_step(site: Site, verb: str, enclosing: str) -> list[SchemaChange]:
     column = site.string(first, "name", "old_name", "column_name")
     if verb in ("dropcolumn", "removecolumn", "removefield"):
         return [SchemaChange(table, column, DROP)] if column else []
+    if verb == "dropcolumns":
+        listed = " ".join(argument.source for argument in site.call.arguments[first:])
+        return [SchemaChange(table, name, DROP) for name in QUOTED_NAME.findall(listed)]
     renamed = site.string(first + 1 if verb.startswith("rename") else -1, "new_name", "new_column_name")
     if column and renamed:
         return [SchemaChange(table, column, RENAME), SchemaChange(table, renamed, MAKE)]
     # Whatever else a step names is still there: `add_column(Column("age"))`, `table.integer("age")`.
-    names = re.findall(r"""["'`](\w+)["'`]""", " ".join(argument.source for argument in site.call.arguments))
+    names = QUOTED_NAME.findall(" ".join(argument.source for argument in site.call.arguments))
     is_making = re.match(r"add(?:column|field)", verb) or (not first and column and "drop" not in verb)
     return [SchemaChange(table, name, MAKE) for name in names] if is_making else []
 

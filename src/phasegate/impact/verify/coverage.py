@@ -15,7 +15,7 @@ from phasegate.impact.change.source import Source
 from phasegate.impact.change.targets import Target
 from phasegate.impact.languages.facts import CALLABLE, line_of
 from phasegate.impact.languages.python.syntax import literal, parse
-from phasegate.impact.text import decode, read_input
+from phasegate.impact.text import input_text, read_input
 
 UNREADABLE = (
     ValueError,
@@ -135,7 +135,7 @@ class Coverage:
             if data.startswith(b"SQLite format 3"):
                 recorded = from_database(data)
             else:
-                text = decode(data)
+                text = input_text("--coverage", data)
                 recorded = {"{": from_json, "<": from_cobertura}.get(text.lstrip()[:1], from_lcov)(text)
         except UNREADABLE as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)

@@ -8,14 +8,18 @@ import tree_sitter_typescript
 from tree_sitter import Language, Node, Parser
 
 from phasegate.impact.languages.facts import Detail, Parameter, Signature, Skip, position
-from phasegate.impact.languages.grammar import Grammar, children, field, squeezed, text_of
+from phasegate.impact.languages.grammar import Grammar, children, field, parse_with, squeezed, text_of
 from phasegate.impact.languages.javascript import components
 from phasegate.impact.languages.tree_detail import read_detail
 
 FUNCTION_VALUES = ("arrow_function", "function_expression", "generator_function")
 METHODS = ("method_definition", "method_signature", "abstract_method_signature")
 FUNCTIONS = {*FUNCTION_VALUES, *METHODS, "function_declaration", "generator_function_declaration", "function_signature"}
-IMPORTED_ARRAY_TYPE = re.compile(rb"""import\((['"])[^'"\n]*\1\)\.(?=[\w.]+(?:\[\]|<))""")
+UNKNOWN_SYNTAX = re.compile(
+    rb"""(?P<name>import\(['"][^'"\n]*['"]\))(?=\.[\w.]+(?:\[\]|<)|>)"""  # import("./x").T[]
+    rb"|\b(?:export|import) (type|defer)(?= \*)|[<,] ?(in out|in|out)(?= [A-Z]\w*[,> ])"
+    rb"""|\bfrom ['"][^'"\n]*['"] (with \{[^{}\n]*\})"""
+)
 
 
 def parameters_of(function: Node) -> list[Node]:
@@ -75,9 +79,7 @@ def parser(suffix: str) -> Parser:
 def parse(path: str, text: str) -> Node:
     if path.endswith(components.SUFFIXES):
         path, text = ".tsx" if re.search(r"lang=.[jt]sx", text) else ".ts", components.split(text)[0]
-    # The grammar fails on `import('./x.js').T[]`; a name of the same length keeps every position.
-    source = IMPORTED_ARRAY_TYPE.sub(lambda match: b"_" * (len(match[0]) - 1) + b".", text.encode(errors="replace"))
-    return parser(path.rpartition(".")[2]).parse(source).root_node
+    return parse_with(parser(path.rpartition(".")[2]), text, UNKNOWN_SYNTAX)
 
 
 def key_of(node: Node) -> str:

@@ -57,7 +57,7 @@ class PythonModules:
         if under_pytest:
             yield from self.django_settings
             yield from (
-                file for name in self.pytest.settings(folders_above(path)[0]).plugins for file in self.find("", name)
+                file for name in self.pytest.settings(folders_above(path)[0]).plugins for file in self.find(path, name)
             )
         elif "settings" in path and django.APPS in self.read(path):
             yield from self.installed
