@@ -18,7 +18,6 @@ from phasegate.agent.process import spool
 from phasegate.agent.process.outputs import read_outputs
 from phasegate.agent.process.secrets import read_secrets
 from phasegate.agent.transfer import logship
-from phasegate.agent.workspace import Workspace, clear_expired
 from phasegate.aws.clients import forget_clients
 from phasegate.local.imds import ImdsStandIn
 
@@ -71,6 +70,18 @@ def test_a_spot_notice_sets_when_the_phase_is_cut_and_an_error_doesnt_lift_it(st
     assert drain.notice.reason == "spot_interruption"
 
 
+def test_a_builder_serves_again_if_nothing_comes_of_a_rebalance_recommendation(stand_in):
+    drain, client = Drain(60), imds.Imds(stand_in.env)
+
+    def reason(minute, advice):
+        stand_in.values["meta-data/events/recommendations/rebalance"] = json.dumps({"noticeTime": advice})
+        drain.poll(client, lambda: minute * 60)
+        return drain.notice and drain.notice.reason
+
+    heeded = "rebalance_recommendation"
+    assert [reason(0, "a"), reason(14, "a"), reason(16, "a"), reason(17, "b")] == [heeded, heeded, None, heeded]
+
+
 def test_a_wrong_clock_is_set_by_aws():
     clock = Clock()
     clock.observe(SimpleNamespace(headers={"date": formatdate(time.time() + 240, usegmt=True)}))
@@ -92,33 +103,23 @@ def test_a_long_line_is_not_cut_inside_a_character():
     assert "".join(logship.split_lines(text.encode(), flush=True)[0]) == text
 
 
-def test_the_spool_is_bounded_and_a_reader_sees_the_gap(tmp_path, monkeypatch):
+def test_the_spool_keeps_all_up_to_its_limit_and_then_the_end(tmp_path, monkeypatch):
     monkeypatch.setattr(spool, "SEGMENT_BYTES", 10)
+    monkeypatch.setattr(spool, "TASK_BYTES", 100)
     writer, data = spool.Spool(tmp_path), bytes(range(250))
     for start in range(0, 250, 10):
         writer.append(data[start : start + 10])
-    assert spool.Spool(tmp_path).read(0, 25) == (90, data[90:115])
-    assert spool.Spool(tmp_path).read(245, 25) == (245, data[245:])
+    assert spool.Spool(tmp_path).read(0, 250) == (0, data[:100])
+    assert spool.Spool(tmp_path).read(100, 25) == (230, data[230:])
+    writer.forget(95)
+    assert sorted(map(int, os.listdir(tmp_path))) == [90, 230, 240]
 
 
 @pytest.mark.parametrize(
     "data", [b"A=1\nB=x=y\n", b"\xef\xbb\xbfA=1\r\n\r\n# note\r\nB=x=y", "export A=1\nB = x=y\n".encode("utf-16")]
 )
-def test_outputs_as_tools_write_them(tmp_path, data):
-    (tmp_path / "out").write_bytes(data)
-    assert read_outputs(tmp_path / "out", []) == {"A": "1", "B": "x=y"}
-
-
-def test_only_workspaces_past_their_retention_are_cleared(tmp_path):
-    for name, retention in (("old", 1), ("kept", 30), ("open", 1)):
-        workspace = Workspace(tmp_path, name)
-        workspace.create(retention)
-        os.utime(workspace.root / "mark", (time.time() - 2 * 86400,) * 2)
-    Workspace(tmp_path, "open").open_session({"session": "s"})
-    (tmp_path / "runs/not-ours").mkdir()
-    clear_expired(tmp_path).join()
-    assert os.listdir(tmp_path / "trash") == []
-    assert sorted(os.listdir(tmp_path / "runs")) == ["kept", "not-ours", "open"]
+def test_outputs_as_tools_write_them(data):
+    assert read_outputs(data, []) == ({"A": "1", "B": "x=y"}, [])
 
 
 @mock_aws

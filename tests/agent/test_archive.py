@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from phasegate.agent.transfer import archive
+from phasegate.agent.home import archive
+from phasegate.agent.home.plain import remove
 
 
 def test_a_round_trip_keeps_modes_times_links_and_odd_names(tmp_path):
@@ -30,7 +31,7 @@ def test_a_round_trip_keeps_modes_times_links_and_odd_names(tmp_path):
     assert sorted(os.listdir(target / "d")) == sorted(["empty", "hard", "link", odd.name])
     assert (copy.read_text(), copy.stat().st_mode & 0o777, copy.stat().st_mtime) == ("x", 0o751, 1e9)
     assert (os.readlink(target / "d/link"), (target / "d").stat().st_mode & 0o777) == ("/etc", 0o555)
-    archive.remove(target)
+    remove(target)
     assert not target.exists()
 
 
@@ -75,3 +76,17 @@ def test_a_checkpoint_in_format_1_restores(tmp_path):
     with gzip.open(Path(__file__).with_name("formats") / "checkpoint-1.tar.gz") as packed:
         archive.unpack(packed, tmp_path)
     assert ((tmp_path / "data/link").read_text(), (tmp_path / "data/file").stat().st_mode & 0o777) == ("work\n", 0o750)
+
+
+@pytest.mark.parametrize("data_at", [[], [0], [5_000_001, 19_999_990], range(0, 20_000_000, 200_000)])
+def test_a_sparse_file_is_restored_sparse(tmp_path, data_at):
+    (tmp_path / "to").mkdir()
+    with (tmp_path / "disk").open("wb") as file:
+        file.truncate(20_000_000)
+        for offset in data_at:
+            os.pwrite(file.fileno(), b"data", offset)
+    archive.pack(tmp_path, ["disk"], packed := io.BytesIO())
+    packed.seek(0)
+    archive.unpack(packed, tmp_path / "to")
+    assert (tmp_path / "to/disk").read_bytes() == (tmp_path / "disk").read_bytes()
+    assert (tmp_path / "to/disk").stat().st_blocks * 512 < 1_000_000

@@ -108,7 +108,7 @@ def test_a_phase_prints_a_gibibyte(cloud, builder, out):
         run = cloud.run("plain", instanceId=builder.id, params=out.params(ONE=script), phase="one")
     tail = cloud.journal(run.name, "result")[0]["result"]["tail"]
     assert (run.status, tail[-9:], len(tail)) == ("SUCCEEDED", "\nthe-end\n", 4096)
-    assert sum(file.stat().st_size for file in builder.workdir.glob("tasks/*/spool/*")) < 80 * 2**20
+    assert sum(file.stat().st_size for file in builder.workdir.glob("tasks/*/spool/*")) < 270 * 2**20
 
 
 def test_a_phase_prints_bytes_that_are_not_utf8(cloud, builder, out):

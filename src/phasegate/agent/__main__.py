@@ -24,6 +24,7 @@ def main() -> None:
     parser.add_argument("--table")
     parser.add_argument("--stack", default=DEFAULT_STACK)
     parser.add_argument("--drain-seconds", type=int, default=DRAIN_SECONDS)
+    parser.add_argument("--isolated", action="store_true", help="needs the units that the install command writes")
     options = parser.parse_args()
     pool, imds, identity = read_option("--pool", as_pool, options.pool), Imds(), None
     if options.name is not None:
@@ -40,7 +41,17 @@ def main() -> None:
     from phasegate.aws.failures import explain
 
     try:
-        serve(builder, identity, imds, options.workdir, pool, options.stack, options.table, options.drain_seconds)
+        serve(
+            builder,
+            identity,
+            imds,
+            options.workdir,
+            pool,
+            options.stack,
+            options.table,
+            options.drain_seconds,
+            options.isolated,
+        )
     except Exception as error:
         raise explain(error) or error from None
 

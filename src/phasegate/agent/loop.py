@@ -7,12 +7,11 @@ from contextlib import suppress
 
 from phasegate import protocol
 from phasegate.agent.attempt import Attempt, Machine
+from phasegate.agent.folder import TaskFolder
 from phasegate.agent.heartbeat import Heartbeat
-from phasegate.agent.process.folder import TaskFolder
+from phasegate.agent.home.plain import remove
 from phasegate.agent.registration import Registration
-from phasegate.agent.transfer.archive import remove
-from phasegate.agent.transfer.logship import LogShipper
-from phasegate.agent.workspace import clear_expired, workspaces
+from phasegate.agent.workspace import workspaces
 from phasegate.aws.clients import AWS_ERRORS
 from phasegate.aws.table import SCHEMA_VERSION, Conflict, Row, Table
 from phasegate.protocol import Result, Task
@@ -22,6 +21,8 @@ IDLE_POLL = 1.0
 FAST_POLL, FAST_SECONDS = 0.1, 5
 LINGER_SECONDS = 5
 """How long a draining agent waits for the controller's `finally` before it runs that by itself."""
+LOG_SECONDS = 30
+"""How long a task's report, and the agent's exit, wait for output that is on its way to the log."""
 log = logging.getLogger("phasegate")
 
 
@@ -29,13 +30,17 @@ class Agent:
     def __init__(self, table: Table, key: str, machine: Machine, registration: Registration) -> None:
         self._table, self._key, self._machine, self._registration = table, key, machine, registration
         self._tasks = machine.workdir / "tasks"
-        self._shippers: dict[str, LogShipper] = {}
-        self._busy_at = self._cleared_at = -float("inf")
-        self._untidy = True
+        self._busy_at = -float("inf")
+        self._untidy, self._upgrading = True, False
+
+    def upgrade(self) -> None:
+        """Exits after the present task, and leaves the run's session and the registration to the next agent."""
+        self._upgrading = True
 
     def run(self) -> None:
         drain, failures, draining_since = self._machine.drain, 0, None
-        while True:
+        while drain.exiting or not self._upgrading:
+            self._registration.require_ours()
             try:
                 busy, failures = self._serve(), 0
             except AWS_ERRORS as error:
@@ -48,13 +53,12 @@ class Agent:
                 self._registration.refresh()
                 if now - max(self._busy_at, draining_since) > LINGER_SECONDS:
                     self._close_sessions()
-                if drain.exiting and not any(workspace.session() for workspace in workspaces(self._machine.workdir)):
-                    break
+                if drain.exiting and not self._sessions():
+                    self._registration.stop()
+                    self._machine.logs.catch_up(LOG_SECONDS)
+                    return
             if not busy:
                 self._sleep(FAST_POLL if now - self._busy_at < FAST_SECONDS and not failures else IDLE_POLL)
-        self._registration.stop()
-        for shipper in self._shippers.values():
-            shipper.join(0 if shipper.failing else 3)
 
     def _sleep(self, seconds: float) -> None:
         """A signal cuts it short."""
@@ -81,8 +85,8 @@ class Agent:
         known = row.get("schemaVersion") == SCHEMA_VERSION
         limit = row["body"]["heartbeatSeconds"] if known else 60
         heartbeat = Heartbeat(notice["token"], limit, lambda at: folder.order(beat=at)) if notice.get("token") else None
-        # A claim with no folder here is another agent's, or was wiped. Silence then lets the controller fence it.
-        foreign = state == protocol.CLAIMED and not folder.path.exists()
+        # The claim is another agent's, or its folder was wiped. Silence then lets the controller fence it.
+        foreign = state == protocol.CLAIMED and not self._is_our_claim(row, folder)
         result: Result | None = row.get("result")
         try:
             if state in (protocol.PENDING, protocol.CLAIMED) and not foreign:
@@ -95,12 +99,19 @@ class Agent:
                     self._key, row["sk"], {"state": protocol.DONE, "result": result}, {"state": row["state"]}
                 )
             if heartbeat and not foreign:
+                self._machine.logs.catch_up(2 if self._machine.drain.notice else LOG_SECONDS, task_id)
                 self._registration.refresh()
                 heartbeat.call_back(result)
         finally:
             if heartbeat:
                 heartbeat.stop()
         self._table.delete(self._key, notice["sk"])
+
+    def _is_our_claim(self, row: Row, folder: TaskFolder) -> bool:
+        """A reboot changes the agent's `owner`, and an earlier release wrote none."""
+        if folder.spawned or folder.result.read():
+            return True
+        return folder.path.exists() and row.get("owner") in (None, self._registration.owner)
 
     def _work(self, row: Row, folder: TaskFolder, heartbeat: Heartbeat | None, redriven: bool) -> Result:
         task: Task = row["body"]
@@ -117,45 +128,40 @@ class Agent:
                 return {"status": "aborted", "error": "its execution had ended, so it never started"}
             heartbeat.start()
         if row["state"] == protocol.PENDING:
-            self._table.update(self._key, row["sk"], {"state": protocol.CLAIMED}, {"state": protocol.PENDING})
+            claim = {"state": protocol.CLAIMED, "owner": self._registration.owner}
+            self._table.update(self._key, row["sk"], claim, {"state": protocol.PENDING})
             row["state"] = protocol.CLAIMED
         log.info("task %s: %s of run %s", task["id"], task["name"], task["runId"])
-        return self._attempt(task, folder, heartbeat)
+        return Attempt(self._machine, task, folder, heartbeat).run()
 
-    def _attempt(self, task: Task, folder: TaskFolder, heartbeat: Heartbeat | None) -> Result:
-        attempt = Attempt(self._machine, task, folder, heartbeat)
-        result = attempt.run()
-        if attempt.shipper:
-            self._shippers[task["id"]] = attempt.shipper
-        return result
+    def _sessions(self) -> list[Task]:
+        found = (workspace.session() for workspace in workspaces(self._machine.workdir, self._machine.isolated))
+        return [session for session in found if session]
 
     def _close_sessions(self) -> None:
         """The run may be asleep, waiting for an approval, while its credentials lie on a builder that is leaving."""
-        for workspace in workspaces(self._machine.workdir):
-            if opened := workspace.session():
-                command = opened["closing"]
-                command["env"]["PHASEGATE_OUTCOME"] = "stopped"
-                task: Task = {
-                    **opened,
-                    "id": f"{opened['session']}-closing",
-                    "kind": "finally",
-                    "command": command,
-                    "impact": None,
-                }
-                result = self._attempt(task, TaskFolder(self._tasks / task["id"]), None)
-                log.info("closed run %s before leaving: %s", task["runId"], result.get("error") or result["status"])
+        for opened in self._sessions():
+            command = opened["closing"]
+            command["env"]["PHASEGATE_OUTCOME"] = "stopped"
+            task: Task = {
+                **opened,
+                "id": f"{opened['session']}-closing",
+                "kind": "finally",
+                "command": command,
+                "impact": None,
+            }
+            result = Attempt(self._machine, task, TaskFolder(self._tasks / task["id"]), None).run()
+            log.info("closed run %s before leaving: %s", task["runId"], result.get("error") or result["status"])
 
     def _tidy(self) -> None:
-        """With no task waiting, every task's folder is done with."""
+        """With no task waiting, a task's folder is done with once its output has been sent."""
         if self._untidy:
-            self._shippers = {name: shipper for name, shipper in self._shippers.items() if shipper.is_alive()}
-            self._untidy = bool(self._shippers)
+            self._untidy = False
             for path in self._tasks.glob("*"):
-                if path.name not in self._shippers and not TaskFolder(path).is_supervised():
+                if self._machine.logs.holds(path.name) or TaskFolder(path).is_supervised():
+                    self._untidy = True
+                else:
                     with suppress(OSError):
                         remove(path)
             with suppress(AttributeError):  # only glibc has it, and only glibc keeps an upload's freed buffers
                 ctypes.CDLL(None).malloc_trim(0)
-        if time.monotonic() - self._cleared_at > 3600 and time.monotonic() - self._busy_at > 60:
-            self._cleared_at = time.monotonic()
-            clear_expired(self._machine.workdir)

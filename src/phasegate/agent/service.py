@@ -11,11 +11,14 @@ import boto3
 
 from phasegate import __version__
 from phasegate.agent.attempt import Machine
+from phasegate.agent.housekeeping import Housekeeper
 from phasegate.agent.loop import Agent
 from phasegate.agent.machine.clock import Clock
 from phasegate.agent.machine.drain import Drain
 from phasegate.agent.machine.imds import Identity, Imds
+from phasegate.agent.process.groups import start_mark
 from phasegate.agent.registration import Registration
+from phasegate.agent.transfer.logship import LogShipper
 from phasegate.aws.deployment import find_deployment
 from phasegate.aws.table import Table
 from phasegate.errors import UserError
@@ -32,31 +35,43 @@ def serve(
     stack: str,
     table_name: str | None,
     drain_seconds: int,
+    isolated: bool,
 ) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     log.setLevel(logging.INFO)
     if identity and not os.environ.get("AWS_REGION") and not boto3.Session().region_name:
         os.environ["AWS_REGION"] = identity.region
-    with _lock(workdir):
-        machine = Machine(builder, workdir.resolve(), Clock(), Drain(drain_seconds))
+    with _lock(workdir) as lock:
+        workdir, clock = workdir.resolve(), Clock()
+        logs, housekeeper = LogShipper(workdir / "tasks", clock.now), Housekeeper(workdir, isolated)
+        machine = Machine(builder, workdir, isolated, clock, Drain(drain_seconds), logs, housekeeper)
         table = Table(table_name or find_deployment(stack).table, timeout=5)
         table.on_response(machine.clock.observe)
         key = builder
         if identity:
             key = f"arn:{table.partition}:ec2:{identity.region}:{identity.account}:instance/{builder}"
         table.get(key, "agent")  # sets the clock before the first write
+        registration = Registration(table, key, pool, machine, imds, identity, _owner(lock))
+        agent = Agent(table, key, machine, registration)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: machine.drain.shut_down())
-        registration = Registration(table, key, pool, machine, imds, identity)
-        registration.start()
+        signal.signal(signal.SIGUSR1, lambda *_: agent.upgrade())
+        for part in (registration, logs, housekeeper):
+            part.start()
         where = (
             f"{identity.instance_type} in {identity.zone}"
             if identity
             else "not on EC2, so the network gate is unavailable"
         )
         log.info("phasegate %s: registered %s (%s) in the pool %s", __version__, builder, where, pool)
-        Agent(table, key, machine, registration).run()
+        agent.run()
         log.info("stopped")
+
+
+def _owner(lock: IO[str]) -> str:
+    """The same for two agents only if the lock keeps them from running at once."""
+    file = os.fstat(lock.fileno())
+    return f"{start_mark(os.getpid())[0]}:{file.st_dev}:{file.st_ino}"
 
 
 def _lock(workdir: Path) -> IO[str]:

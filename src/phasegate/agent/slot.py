@@ -29,5 +29,5 @@ class Slot:
             with self.path.open("rb") as file:
                 fcntl.flock(file, fcntl.LOCK_SH)
                 return json.loads(file.readline())
-        except (FileNotFoundError, ValueError):
+        except (OSError, ValueError):
             return None

@@ -1,30 +1,25 @@
-"""A run's folder on the builder: its workspace, its PHASEGATE_TMP, and what the agent knows about them."""
+"""What the agent knows about a run on this builder: its session, and the state of its workspace."""
 
 import json
-import logging
-import threading
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from phasegate.agent.home import files
+from phasegate.agent.home.isolated import IsolatedHome
+from phasegate.agent.home.plain import Home
 from phasegate.agent.slot import Slot
-from phasegate.agent.transfer.archive import remove
 from phasegate.protocol import OUTPUTS_LIMIT, Result, Task
-
-log = logging.getLogger("phasegate")
 
 
 class Workspace:
-    def __init__(self, workdir: Path, run_id: str) -> None:
-        self.root = workdir / "runs" / run_id
-        self.path, self.tmp = self.root / "workspace", self.root / "tmp"
+    def __init__(self, workdir: Path, run_id: str, isolated: bool = False) -> None:
+        self.root, self.isolated = workdir / "runs" / run_id, isolated
+        self.home = IsolatedHome(run_id) if isolated else Home(self.root)
         self._mark, self._session = Slot(self.root / "mark"), Slot(self.root / "session")
 
     def create(self, retention_days: int) -> None:
-        self.path.mkdir(parents=True, exist_ok=True)
-        self.tmp.mkdir(mode=0o700, exist_ok=True)
+        self.root.mkdir(parents=True, exist_ok=True)
         self._mark.reserve(4096)
         self.set_mark(version=1, retentionDays=retention_days)
 
@@ -35,8 +30,21 @@ class Workspace:
     def set_mark(self, **fields: Any) -> None:
         self._mark.write(self.mark() | fields)
 
-    def impact(self, analysis: str) -> Path:
-        return self.root / "impact" / analysis
+    def marked_at(self) -> float:
+        return self._mark.path.stat().st_mtime
+
+    def note_contents(self, checkpoint_paths: list[str]) -> None:
+        """So that `check` can tell what went missing while no command ran."""
+        self.set_mark(filled=self.home.ask(files.look, paths=[".", *checkpoint_paths])["filled"])
+
+    def check(self) -> None:
+        """If the workspace or a checkpoint's path was deleted or emptied, forgets the work and the session."""
+        mark = self.mark()
+        if mark.get("used") or mark.get("checkpoint"):
+            filled = mark.get("filled", [])
+            if self.home.ask(files.look, paths=filled) != {"exists": True, "filled": filled}:
+                self._session.path.unlink(missing_ok=True)
+                self.set_mark(used=False, checkpoint=None, filled=[])
 
     def session(self) -> Task | None:
         """The first task of the session that is open here."""
@@ -44,8 +52,7 @@ class Workspace:
         return found
 
     def open_session(self, task: Task) -> None:
-        remove(self.tmp)
-        self.tmp.mkdir(mode=0o700)
+        self.home.ask(files.wipe)
         kept = {**task, "opening": None}
         self._session.reserve(len(json.dumps(kept)) + OUTPUTS_LIMIT)
         self._session.write(kept)
@@ -55,53 +62,27 @@ class Workspace:
         if opened := self.session():
             self._session.write({**opened, "outputs": outputs})
 
-    def close_session(self, session: str, result: Result) -> None:
-        try:
-            remove(self.tmp)
-        except OSError as error:
-            result.setdefault("warnings", []).append(f"PHASEGATE_TMP could not be wiped: {error}")
+    def close_session(self, task: Task, result: Result) -> None:
         self._session.path.unlink(missing_ok=True)
         if self.mark():
-            self.set_mark(closed=session, closedAs={key: result.get(key) for key in ("status", "exitCode", "error")})
+            ending = {key: result.get(key) for key in ("status", "exitCode", "error")}
+            self.set_mark(
+                closed=task["session"], closedAs=ending, outcome=task["command"]["env"].get("PHASEGATE_OUTCOME")
+            )
+
+    def clean_up(self) -> None:
+        """Wipes $PHASEGATE_TMP, and ends what the run has left running."""
+        try:
+            if self.mark():
+                self.home.ask(files.wipe)
+        finally:
+            self.home.end_processes()
 
     def closed_as(self, session: str) -> Result | None:
         """How `finally` ended, if the agent has already run it for this session."""
         mark = self.mark()
         return mark["closedAs"] if mark.get("closed") == session else None
 
-    def is_expired(self) -> bool:
-        """A folder that has no mark isn't the agent's to clear."""
-        days = self.mark().get("retentionDays")
-        return days is not None and time.time() - self._mark.path.stat().st_mtime > days * 86400
 
-
-def workspaces(workdir: Path) -> Iterator[Workspace]:
-    return (Workspace(workdir, path.name) for path in workdir.glob("runs/*") if path.is_dir())
-
-
-def clear_expired(workdir: Path) -> threading.Thread:
-    """Moves them aside at once, and deletes them in a thread: that can take longer than a task may wait."""
-    trash = workdir / "trash"
-    for workspace in workspaces(workdir):
-        if workspace.is_expired() and not workspace.session():
-            log.info("clearing the workspace of %s, which is past its retention", workspace.root.name)
-            with _logging_failure():
-                trash.mkdir(exist_ok=True)
-                workspace.root.rename(trash / f"{workspace.root.name}-{time.time_ns()}")
-
-    def empty() -> None:
-        for path in list(trash.glob("*")):
-            with _logging_failure():
-                remove(path)
-
-    thread = threading.Thread(target=empty, daemon=True, name="trash")
-    thread.start()
-    return thread
-
-
-@contextmanager
-def _logging_failure() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        log.warning("an old workspace could not be cleared: %s", error)
+def workspaces(workdir: Path, isolated: bool) -> Iterator[Workspace]:
+    return (Workspace(workdir, path.name, isolated) for path in workdir.glob("runs/*") if path.is_dir())

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from phasegate.agent.process.folder import TaskFolder
+from phasegate.agent.folder import TaskFolder
 from phasegate.errors import Unavailable
 from phasegate.local.imds import ImdsStandIn
 from phasegate.local.network import SimulatedNetwork

@@ -84,7 +84,11 @@ def _download(bucket: str, file: File) -> str | None:
     """boto3 writes beside the target and renames, so a broken download leaves no half of a file."""
     try:
         file.path.parent.mkdir(parents=True, exist_ok=True)
-        client("s3", timeout=60).download_file(bucket, file.key, str(file.path))
+        s3 = client("s3", timeout=60)
+        mode = s3.head_object(Bucket=bucket, Key=file.key)["Metadata"].get("mode", "")
+        s3.download_file(bucket, file.key, str(file.path))
+        if re.fullmatch("[0-7]{1,4}", mode):
+            file.path.chmod(int(mode, 8) & 0o777)
     except (*AWS_ERRORS, Boto3Error, OSError) as error:
         return one_line(str(error))
     return None

@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +12,9 @@ from datetime import datetime
 from phasegate.agent.machine.imds import Imds
 
 SPOT, REBALANCE, SCALE_IN, SHUTDOWN = "spot_interruption", "rebalance_recommendation", "scale_in", "agent_shutdown"
+CANNOT_ISOLATE = "cannot_isolate"
+REBALANCE_SECONDS = 15 * 60
+"""IMDS never takes a recommendation back. If nothing comes of it, the builder serves again."""
 REPORT_SECONDS = 25
 """Of a spot notice's time, what is kept for artifacts, the result and `finally`."""
 SPOT_GRACE_SECONDS = 20
@@ -34,14 +38,16 @@ class Notice:
 class Drain:
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
-        self._from_imds: dict[str, Notice] = {}
+        self._notices: dict[str, Notice] = {}
         self._shutdown: Notice | None = None
+        self._advice: tuple[str | None, float] = None, 0
+        self._lock = threading.Lock()
         self.in_group = False
 
     @property
     def notice(self) -> Notice | None:
         """The most urgent."""
-        notices = [*self._from_imds.values(), *([self._shutdown] if self._shutdown else [])]
+        notices = [*self._notices.values(), *([self._shutdown] if self._shutdown else [])]
         return min(notices, key=lambda notice: (notice.cut_at, notice.gone_at), default=None)
 
     @property
@@ -53,7 +59,7 @@ class Drain:
         return notice is not None and time.monotonic() >= notice.cut_at
 
     def is_nearly_gone(self) -> bool:
-        return any(time.monotonic() >= notice.gone_at - 10 for notice in self._from_imds.values())
+        return any(time.monotonic() >= notice.gone_at - 10 for notice in self._notices.values())
 
     def shut_down(self) -> None:
         """A second signal ends a running phase at once."""
@@ -63,23 +69,27 @@ class Drain:
         """A notice ends only when IMDS says that there is none, as after hibernation: an error changes nothing."""
         if (action := imds.get("meta-data/spot/instance-action")) is not None:
             gone_at = time.monotonic() + _seconds_left(action, now())
-            self._set(SPOT, Notice(SPOT, gone_at - REPORT_SECONDS - SPOT_GRACE_SECONDS, gone_at))
+            self.set(SPOT, Notice(SPOT, gone_at - REPORT_SECONDS - SPOT_GRACE_SECONDS, gone_at))
         else:
-            self._set(SPOT, None)
-        rebalance = imds.get("meta-data/events/recommendations/rebalance") is not None
-        self._set(REBALANCE, Notice(REBALANCE) if rebalance else None)
+            self.set(SPOT, None)
+        advice = imds.get("meta-data/events/recommendations/rebalance")
+        if advice != self._advice[0]:
+            self._advice = advice, now()
+        heeded = advice is not None and now() - self._advice[1] < REBALANCE_SECONDS
+        self.set(REBALANCE, Notice(REBALANCE) if heeded else None)
         lifecycle = imds.get("meta-data/autoscaling/target-lifecycle-state")
         self.in_group = lifecycle is not None
         leaving = (lifecycle or "").strip().startswith(("Terminated", "Warmed"))
-        self._set(SCALE_IN, Notice(SCALE_IN, time.monotonic() + self._seconds) if leaving else None)
+        self.set(SCALE_IN, Notice(SCALE_IN, time.monotonic() + self._seconds) if leaving else None)
 
-    def _set(self, reason: str, notice: Notice | None) -> None:
+    def set(self, reason: str, notice: Notice | None) -> None:
         """Replaces the dictionary, which other threads read."""
-        if notice is None:
-            self._from_imds = {key: kept for key, kept in self._from_imds.items() if key != reason}
-        elif reason not in self._from_imds:
-            log.warning("draining: %s", reason)
-            self._from_imds = self._from_imds | {reason: notice}
+        with self._lock:
+            if notice is None:
+                self._notices = {key: kept for key, kept in self._notices.items() if key != reason}
+            elif reason not in self._notices:
+                log.warning("draining: %s", reason)
+                self._notices = self._notices | {reason: notice}
 
 
 def _seconds_left(action: str, now: float) -> float:

@@ -1,49 +1,64 @@
 """Makes the supervisor's job from a task: what to run, and in which environment."""
 
 import os
-import shutil
 import sys
 from collections.abc import Mapping
 from typing import Any
 
-from phasegate.agent.process.folder import TaskFolder
+from phasegate.agent.home.plain import IMPACT, SCRATCH, TMP, WORKSPACE
 from phasegate.agent.workspace import Workspace
+from phasegate.aws.clients import client
 from phasegate.protocol import IMPACT_FILES, Task
 
-INHERITED = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ")
 
-
-def job_for(
-    task: Task, workspace: Workspace, folder: TaskFolder, secrets: Mapping[str, str], beats: bool
-) -> dict[str, Any]:
-    command = task["command"]
+def job_for(task: Task, workspace: Workspace, secrets: Mapping[str, str], beats: bool) -> dict[str, Any]:
+    command, home, argv = task["command"], workspace.home.path, None
     env = {
-        "PATH": os.defpath,
-        **{name: os.environ[name] for name in INHERITED if name in os.environ},
         **command["params"],
         **task["outputs"],
         **command["env"],
         **secrets,
-        "PHASEGATE_WORKSPACE": str(workspace.path),
-        "PHASEGATE_TMP": str(workspace.tmp),
-        "PHASEGATE_OUTPUT": str(folder.output),
+        "PHASEGATE_WORKSPACE": str(home / WORKSPACE),
+        "PHASEGATE_TMP": str(home / TMP),
+        "PHASEGATE_OUTPUT": str(home / SCRATCH / task["id"] / "output"),
     }
+    if "role" in command:
+        env = _role_defaults(str(home / TMP), env.get("AWS_REGION") or env.get("AWS_DEFAULT_REGION")) | env
     if task["impactId"]:
-        env |= {variable: str(workspace.impact(task["impactId"]) / name) for name, variable in IMPACT_FILES.items()}
+        env |= {variable: str(home / IMPACT / task["impactId"] / name) for name, variable in IMPACT_FILES.items()}
     if impact := task["impact"]:
         # The analysis is the agent's own code, so the pipeline's Python settings don't apply to it.
         env = {name: value for name, value in env.items() if not name.startswith("PYTHON")}
         env |= {name: value for name, value in os.environ.items() if name == "PYTHONPATH"}
-        arguments = [impact["repo"], impact["base"], impact["head"], str(workspace.impact(task["id"]))]
+        arguments = [impact["repo"], impact["base"], impact["head"], str(home / IMPACT / task["id"])]
         argv = [sys.executable, "-P", "-m", "phasegate.agent.impact_step", *arguments]
-    else:
-        argv = [shutil.which("bash") or "/bin/sh", "-e", "-c", "--", command["run"] or ""]
     return {
-        "argv": argv,
-        "cwd": str(workspace.path),
-        "env": env,
+        "command": {
+            "id": task["id"],
+            "kind": task["kind"],
+            "argv": argv,
+            "run": command["run"] or "",
+            "shell": command.get("shell"),
+            "image": command.get("image"),
+            "env": env,
+            "graceSeconds": task["graceSeconds"],
+        },
+        "runId": task["runId"],
+        "home": str(home),
+        "isolated": workspace.isolated,
+        "role": "role" in command,
         "secrets": list(secrets.values()),
         "timeoutSeconds": command["timeoutSeconds"],
-        "graceSeconds": task["graceSeconds"],
         "silenceSeconds": task["heartbeatSeconds"] if beats else None,
+    }
+
+
+def _role_defaults(tmp: str, region: str | None) -> dict[str, str]:
+    """An SDK would prefer a default profile in the builder's ~/.aws to the role."""
+    region = region or str(client("sts").meta.region_name)
+    return {
+        "AWS_REGION": region,
+        "AWS_DEFAULT_REGION": region,
+        "AWS_CONFIG_FILE": f"{tmp}/aws-config",
+        "AWS_SHARED_CREDENTIALS_FILE": f"{tmp}/aws-credentials",
     }

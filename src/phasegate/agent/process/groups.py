@@ -1,6 +1,7 @@
 """Process groups, and telling a process from a later one with the same id."""
 
 import os
+import signal
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,13 +23,13 @@ def group_is_alive(group: int) -> bool:
         return False
     if not PROC.is_dir():
         return True
-    stats = (_stat(name) for name in os.listdir(PROC) if name.isdigit())
+    stats = (stat_of(name) for name in os.listdir(PROC) if name.isdigit())
     return any(stat and stat[0] != "Z" and int(stat[2]) == group for stat in stats)
 
 
 def start_mark(pid: int) -> list[str | None]:
     """The boot, and the process's start within it. Either is None where it can't be known."""
-    boot, stat = None, _stat(str(pid))
+    boot, stat = None, stat_of(str(pid))
     with suppress(OSError):
         boot = (PROC / "sys/kernel/random/boot_id").read_text().strip()
     return [boot, stat[19] if stat else None]
@@ -40,7 +41,18 @@ def is_same_group(group: int, mark: list[str | None]) -> bool:
     return boot == mark[0] and start in (None, mark[1]) and group_is_alive(group)
 
 
-def _stat(pid: str) -> list[str] | None:
+def kill_marked(mark: bytes) -> bool:
+    """Kills each process whose environment holds `mark`. Returns whether there was one."""
+    found = False
+    for folder in (PROC / name for name in os.listdir(PROC) if name.isdigit()):
+        with suppress(OSError):
+            if mark in (folder / "environ").read_bytes():
+                os.kill(int(folder.name), signal.SIGKILL)
+                found = True
+    return found
+
+
+def stat_of(pid: str) -> list[str] | None:
     try:
         return (PROC / pid / "stat").read_text(errors="replace").rpartition(")")[2].split()
     except OSError:

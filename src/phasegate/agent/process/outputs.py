@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 from phasegate.agent.process.masking import mask
 from phasegate.encoding import encoding_of
@@ -11,20 +10,16 @@ FILE_LIMIT = 256 * 1024
 VALUES_LIMIT = 32 * 1024
 
 
-def read_outputs(path: Path, secrets: Sequence[str]) -> dict[str, str]:
-    """Raises ValueError with a message that quotes nothing of the file, which may hold a secret."""
-    if not path.is_file():
-        return {}
-    with path.open("rb") as file:
-        data = file.read(FILE_LIMIT + 1)
+def read_outputs(data: bytes, secrets: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+    """The outputs, and the names of those that masking changed. A ValueError quotes nothing of the file."""
     if len(data) > FILE_LIMIT:
         raise ValueError(f"$PHASEGATE_OUTPUT is over {FILE_LIMIT} bytes. Pass large values as files.")
     try:
         text = data.decode(encoding_of(data))
     except UnicodeDecodeError:
         raise ValueError("$PHASEGATE_OUTPUT is not UTF-8. Write it as UTF-8.") from None
-    outputs = {}
-    for number, line in enumerate(re.split(r"\r\n?|\n", mask(text, secrets)), 1):
+    outputs, changed, written = {}, [], set(_lines(text))
+    for number, line in enumerate(_lines(mask(text, secrets)), 1):
         if not line.strip() or line.lstrip().startswith("#"):
             continue
         pair = re.fullmatch(r"\s*(?:export +)?([A-Za-z_]\w*)(?: += *|=)([^\0]*)", line, re.ASCII)
@@ -33,6 +28,11 @@ def read_outputs(path: Path, secrets: Sequence[str]) -> dict[str, str]:
         if pair[1].startswith("PHASEGATE_"):
             raise ValueError(f"line {number} of $PHASEGATE_OUTPUT sets a PHASEGATE_ name. Choose another.")
         outputs[pair[1]] = pair[2]
+        changed += [pair[1]] if line not in written else []
     if len(ascii(outputs)) > VALUES_LIMIT:
         raise ValueError("the values in $PHASEGATE_OUTPUT are too large. Pass large values as files.")
-    return outputs
+    return outputs, changed
+
+
+def _lines(text: str) -> list[str]:
+    return re.split(r"\r\n?|\n", text)

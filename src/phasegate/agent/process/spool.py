@@ -5,7 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 SEGMENT_BYTES = 4 * 1024 * 1024
-SEGMENTS = 16
+TASK_BYTES = 256 * 1024 * 1024
+"""All of this much output is kept until it has been sent. Of what follows, only the end is."""
 
 
 class Spool:
@@ -23,8 +24,8 @@ class Spool:
         try:
             if self._file is None or self._written - self._segment_start >= SEGMENT_BYTES:
                 self._close()
-                for start, _ in self._segments()[: 1 - SEGMENTS]:
-                    (self._folder / str(start)).unlink()
+                for start in [start for start, _ in self._segments() if start >= TASK_BYTES][:-1]:
+                    (self._folder / str(start)).unlink(missing_ok=True)
                 self._file = os.open(self._folder / str(self._written), os.O_WRONLY | os.O_CREAT, 0o600)
                 self._segment_start = self._written
             if os.write(self._file, data) < len(data):
@@ -46,6 +47,12 @@ class Spool:
                 file.seek(offset + len(data) - start)
                 data += file.read(size - len(data))
         return offset, data
+
+    def forget(self, sent: int) -> None:
+        """Deletes the segments that end before that offset."""
+        for start, end in self._segments()[:-1]:
+            if end <= sent:
+                (self._folder / str(start)).unlink(missing_ok=True)
 
     def end(self) -> int:
         return max((end for _, end in self._segments()), default=0)

@@ -1,137 +1,135 @@
-"""Runs one command in a process group of its own, and records how it ended. It outlives the agent.
+"""Sees one command through: masks and spools its output, enforces its limits, and records how it ended.
 
     python -m phasegate.agent.process.supervisor FOLDER < job.json
 
-The job comes on standard input because it holds secrets. The agent steers through the folder's `orders`. If they
-show no successful heartbeat for too long, the controller may give the run to another builder, so the command is ended.
+It outlives the agent. The job comes on standard input because it holds secrets. The agent steers through the folder's
+`orders`. If they show no successful heartbeat for too long, the controller may give the run to another builder, so the
+command is ended.
 """
 
 import json
-import os
-import select
+import math
 import signal
-import subprocess
 import sys
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from phasegate.agent.process.groups import group_is_alive, signal_group, start_mark
+from phasegate.agent.folder import TaskFolder
+from phasegate.agent.home import runner
+from phasegate.agent.home.channel import Broken, Channel, Message
+from phasegate.agent.home.plain import Home
 from phasegate.agent.process.masking import Masker
 from phasegate.agent.process.outputs import read_outputs
 from phasegate.agent.process.spool import Spool
-from phasegate.agent.slot import Slot
 
 TAIL_BYTES = 4096
 TICK = 0.1
-LEFTOVER_GRACE = 2.0
-"""For what a command leaves running in the background."""
-DRAIN_SECONDS = 0.5
-"""How long a pipe is read after the group is gone. A daemon outside the group may hold it open for ever."""
+PATIENCE_SECONDS = 10
+"""Beyond the grace period, for the runner to end a command. A command can suspend or kill an isolated one."""
 
 
-class Output:
-    def __init__(self, pipe: int, folder: Path, secrets: list[str]) -> None:
-        self._pipe, self._spool, self._masker = pipe, Spool(folder / "spool"), Masker(secrets)
-        self.open = True
-        self.tail = b""
+class Supervisor:
+    def __init__(self, folder: TaskFolder, job: Message) -> None:
+        self._folder, self._job, self._home = folder, job, Home(Path(job["home"]))
+        # Most commands need neither of these, and each takes memory and time to import.
+        if job["isolated"]:
+            from phasegate.agent.home.isolated import IsolatedHome
 
-    def pump(self, seconds: float, done: Callable[[], bool]) -> None:
-        """Copies output until `done`, or for that long."""
-        end = time.monotonic() + seconds
-        while not done() and (left := end - time.monotonic()) > 0:
-            if not self.open:
-                time.sleep(min(left, 0.01))
-            elif select.select([self._pipe], [], [], min(left, TICK))[0]:
-                data = os.read(self._pipe, 1 << 16)
-                self.open = bool(data)
-                self._keep(self._masker.feed(data))
+            self._home = IsolatedHome(job["runId"])
+        self._server = None
+        if job["role"]:
+            from phasegate.agent.process.credentials import CredentialServer
 
-    def close(self) -> None:
-        self._keep(self._masker.feed(b"", last=True))
+            self._server = CredentialServer(folder.credentials)
+            job["command"]["env"] |= self._server.env
+        self._secrets: list[str] = job["secrets"]
+        self._spool, self._masker, self._tail = Spool(folder.spool), Masker(self._secrets), b""
+        self._began, self._signalled = time.monotonic(), False
+        self._stop: str | None = None
 
-    def _keep(self, data: bytes) -> None:
+    def on_signal(self, *_: object) -> None:
+        self._signalled = True
+
+    def run(self) -> Message:
+        started = time.time()
+        try:
+            with self._home.start(runner.run, job=self._job["command"]) as channel:
+                ending = self._follow(channel)
+        except Broken as error:
+            with suppress(OSError):
+                self._home.end_processes()
+            ending = {
+                "exitCode": -signal.SIGKILL,
+                "stopped": True,
+                "warnings": [f"{error}, and so was all that it ran."],
+            }
+        except OSError as error:
+            ending = {"error": str(error)}
+        if "error" in ending:
+            return {"spawnError": ending["error"]}
+        self._keep(b"", last=True)
+        record: Message = ending | {
+            "stop": self._stop if ending["stopped"] else None,
+            "startedAt": started,
+            "endedAt": started + time.monotonic() - self._began,
+            "tail": self._tail.decode(errors="replace"),
+        }
+        try:
+            record["outputs"], record["masked"] = read_outputs(bytes.fromhex(record.pop("written", "")), self._secrets)
+        except ValueError as error:
+            record["outputError"] = str(error)
+        return record
+
+    def _follow(self, channel: Channel) -> Message:
+        looked, give_up_at = 0.0, math.inf
+        while True:
+            item = channel.receive(TICK)
+            if isinstance(item, bytes):
+                self._keep(item)
+            elif item and "group" not in item:
+                return item
+            elif item and not self._job["isolated"]:
+                self._folder.group.write(item["group"], durable=False)
+            if (now := time.monotonic()) > give_up_at and self._job["isolated"]:
+                raise Broken("the run's worker did not end the command. It was ended")
+            if not self._stop and now - looked >= TICK:
+                looked, (self._stop, grace) = now, self._reason_to_stop(now)
+                if self._stop:
+                    give_up_at = now + grace + PATIENCE_SECONDS * (6 if self._job["command"]["image"] else 1)
+                    with suppress(Broken):  # it has just finished, and its answer is on the way
+                        channel.send({"grace": grace})
+
+    def _reason_to_stop(self, now: float) -> tuple[str | None, float]:
+        job, told = self._job, self._folder.orders.read() or {}
+        if told.get("stop"):
+            return told["stop"], told["grace"]
+        reasons = {
+            "agent_shutdown": self._signalled,
+            "timeout": now - self._began > job["timeoutSeconds"],
+            "silence": job["silenceSeconds"] and now - told.get("beat", self._began) > job["silenceSeconds"],
+        }
+        return next((reason for reason, holds in reasons.items() if holds), None), job["command"]["graceSeconds"]
+
+    def _keep(self, data: bytes, *, last: bool = False) -> None:
+        if self._server and (secrets := [*self._job["secrets"], *self._server.secrets()]) != self._secrets:
+            self._secrets = secrets
+            self._masker.hide(secrets)
+        data = self._masker.feed(data, last=last)
         self._spool.append(data)
-        self.tail = (self.tail + data[-TAIL_BYTES:])[-TAIL_BYTES:]
-
-
-def supervise(folder: Path, job: dict[str, Any]) -> dict[str, Any]:
-    orders, signalled = Slot(folder / "orders"), []
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        signal.signal(number, lambda *_: signalled.append(True))
-    started, began = time.time(), time.monotonic()
-    try:
-        child = subprocess.Popen(
-            job["argv"],
-            cwd=job["cwd"],
-            env=job["env"],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            process_group=0,
-        )
-    except (OSError, ValueError) as error:
-        return {"spawnError": str(error)}
-    assert child.stdout
-    output = Output(child.stdout.fileno(), folder, job["secrets"])
-    stop, grace = None, job["graceSeconds"]
-    try:
-        Slot(folder / "group").write([child.pid, start_mark(child.pid)], durable=False)
-        while stop is None:
-            output.pump(TICK, lambda: child.poll() is not None)
-            if child.poll() is not None:
-                grace = min(grace, LEFTOVER_GRACE)
-                break
-            told, now = orders.read() or {}, time.monotonic()
-            if told.get("stop"):
-                stop, grace = told["stop"], told["grace"]
-            elif signalled:
-                stop = "agent_shutdown"
-            elif now - began > job["timeoutSeconds"]:
-                stop = "timeout"
-            elif job["silenceSeconds"] and now - told.get("beat", began) > job["silenceSeconds"]:
-                stop = "silence"
-    finally:
-        _end_group(child, output, grace)
-    record = {
-        "exitCode": child.wait(),
-        "stop": stop,
-        "startedAt": started,
-        "endedAt": started + time.monotonic() - began,
-    }
-    try:
-        record["outputs"] = read_outputs(folder / "output", job["secrets"])
-    except (OSError, ValueError) as error:
-        record["outputError"] = str(error)
-    return record | {"tail": output.tail.decode(errors="replace")}
-
-
-def _end_group(child: subprocess.Popen[bytes], output: Output, grace: float) -> None:
-    looked = 0.0
-
-    def gone() -> bool:
-        nonlocal looked
-        if child.poll() is None or time.monotonic() - looked < 0.02:
-            return False
-        looked = time.monotonic()
-        return not group_is_alive(child.pid)
-
-    if signal_group(child.pid, signal.SIGTERM):
-        signal_group(child.pid, signal.SIGCONT)
-        output.pump(grace, gone)
-        if signal_group(child.pid, signal.SIGKILL):
-            output.pump(1, gone)
-    output.pump(DRAIN_SECONDS, lambda: not output.open)
-    output.close()
+        self._tail = (self._tail + data[-TAIL_BYTES:])[-TAIL_BYTES:]
 
 
 def main() -> None:
-    folder = Path(sys.argv[1])
-    with suppress(json.JSONDecodeError):  # the agent died while it handed the job over, so nothing starts
+    folder = TaskFolder(Path(sys.argv[1]))
+    try:
         job = json.load(sys.stdin)
-        Slot(folder / "exit").write(supervise(folder, job))
+    except json.JSONDecodeError:  # the agent died while it handed the job over, so nothing starts
+        return
+    supervisor = Supervisor(folder, job)
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, supervisor.on_signal)
+    folder.exit.write(supervisor.run())
 
 
 if __name__ == "__main__":

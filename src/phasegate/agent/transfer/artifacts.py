@@ -1,51 +1,97 @@
-"""Uploads the files that a phase's `artifacts` name."""
+"""Uploads the files that a phase's `artifacts` name, each with its mode."""
 
 import os
-import shutil
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
-from pathlib import Path
+import re
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 
+from phasegate.agent.home import files
+from phasegate.agent.home.channel import Abandoned
+from phasegate.agent.home.plain import Home
 from phasegate.agent.transfer import storage
 from phasegate.aws.clients import AWS_ERRORS
-from phasegate.pipeline import globs
+from phasegate.pipeline.values import show
 
 MAX_FILES = 10_000
+KEY_BYTES = 1024
+THREADS, SMALL_BYTES = 4, 1 << 20
+"""Small files wait in memory for one of the threads. A larger one has its own parts in flight."""
+MOST_FAILURES = 5
+"""In a row. Then S3 is taken to be out of reach."""
 
 
-def find(root: Path, patterns: Sequence[str]) -> Iterator[str]:
-    """Plain files only: a symlink could lead out of the workspace."""
-    for parent, folders, files in os.walk(root):
-        at = Path(parent).relative_to(root)
-        folders[:] = sorted(f for f in folders if any(globs.may_hold_match(g, (at / f).as_posix()) for g in patterns))
-        for name in (at / file for file in sorted(files)):
-            plain = (root / name).is_file() and not (root / name).is_symlink()
-            if plain and any(globs.matches(glob, name.as_posix()) for glob in patterns):
-                yield name.as_posix()
+@dataclass
+class Haul:
+    count: int = 0
+    unmatched: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    renamed: list[str] = field(default_factory=list)
+    cut_short: str | None = None
+
+    def warnings(self, expected: Sequence[str] = ()) -> list[str]:
+        empty = [show(glob) for glob in self.unmatched if glob in expected]
+        found = [
+            (self.cut_short, f"only {self.count} artifacts were stored: {self.cut_short}."),
+            (
+                self.left_out,
+                f"{len(self.left_out)} of the artifacts could not be stored. {'; '.join(self.left_out[:3])}",
+            ),
+            (
+                self.renamed,
+                f"{len(self.renamed)} artifact names aren't UTF-8, and are stored as in {self.renamed[:1]}.",
+            ),
+            (empty, f"no artifact matches {', '.join(empty)}."),
+        ]
+        return [text for cause, text in found if cause]
 
 
 def upload(
-    root: Path, names: Iterator[str], bucket: str, prefix: str, abandon: Callable[[], bool]
-) -> tuple[int, list[str]]:
-    """Returns how many files were stored, and warnings."""
-    chosen = list(islice(names, MAX_FILES + 1))
-    failures: list[str] = []
+    home: Home, folder: str, patterns: Sequence[str], bucket: str, prefix: str, abandon: Callable[[], bool]
+) -> Haul:
+    haul, failures = Haul(), 0
+    flying: deque[tuple[str, Future[None]]] = deque()
 
-    def put(name: str) -> bool:
-        if len(failures) >= 5:
-            return False
+    def settle(most: int) -> None:
+        nonlocal failures
+        while len(flying) > most:
+            name, future = flying.popleft()
+            try:
+                future.result()
+                haul.count, failures = haul.count + 1, 0
+            except AWS_ERRORS as error:
+                haul.left_out.append(f"{show(name)}: {error}")
+                failures += 1
+
+    with home.start(files.collect, folder=folder, patterns=patterns) as source, ThreadPoolExecutor(THREADS) as pool:
         try:
-            with (root / name).open("rb") as file, storage.Upload(bucket, prefix + name, abandon) as target:
-                shutil.copyfileobj(file, target, 1 << 18)
-        except (*AWS_ERRORS, OSError, UnicodeError, storage.Abandoned) as error:
-            failures.append(f"{name!a}: {error or 'no time was left'}")
-            return False
-        return True
+            while "name" in (file := source.answer(abandon=abandon)):
+                name = _as_key(file["name"])
+                if haul.count + len(flying) == MAX_FILES or failures >= MOST_FAILURES:
+                    haul.cut_short = "S3 kept failing" if failures else "that is the limit. Pack them into an archive"
+                    break
+                if "skipped" in file:
+                    haul.left_out.append(f"{show(name)}: {file['skipped']}")
+                elif len((prefix + name).encode()) > KEY_BYTES:
+                    source.answer(abandon=abandon)
+                    haul.left_out.append(f"{show(name)}: Its path is too long for S3")
+                else:
+                    haul.renamed += [name] if name != file["name"] else []
+                    target = storage.Upload(bucket, prefix + name, {"mode": f"{file['mode']:o}"})
+                    with ExitStack() as unfinished:
+                        unfinished.enter_context(target)
+                        source.answer(target.write, abandon)
+                        flying.append((name, pool.submit(unfinished.pop_all().close)))
+                    settle(2 * THREADS if file["size"] < SMALL_BYTES else 0)
+            haul.unmatched = file.get("unmatched", [])
+        except (*AWS_ERRORS, OSError, Abandoned) as error:
+            haul.cut_short = str(error) or "no time was left"
+        settle(0)
+    return haul
 
-    with ThreadPoolExecutor(4) as pool:
-        count = sum(pool.map(put, chosen[:MAX_FILES]))
-    warnings = [f"only {count} of {len(chosen)} artifacts were stored. {failures[0]}"] if failures else []
-    if len(chosen) > MAX_FILES:
-        warnings.append(f"only the first {MAX_FILES} artifacts were stored. Pack them into an archive.")
-    return count, warnings
+
+def _as_key(name: str) -> str:
+    """S3's keys are UTF-8. Other bytes are written as in a URL."""
+    return re.sub("[\udc80-\udcff]", lambda byte: f"%{os.fsencode(byte[0])[0]:02X}", name)

@@ -1,7 +1,6 @@
 """A builder's own corner of the bucket, and downloads by presigned URL."""
 
 import hashlib
-import io
 import time
 import urllib.error
 import urllib.request
@@ -14,15 +13,12 @@ from types import TracebackType
 from typing import Any, Self, TypeVar
 
 from phasegate import protocol
+from phasegate.agent.home.channel import Abandoned
 from phasegate.aws.clients import AWS_ERRORS, client
 
 PART_BYTES = 8 * 1024 * 1024
 PARTS_IN_FLIGHT = 2
 T = TypeVar("T")
-
-
-class Abandoned(Exception):
-    """There is no time or need to finish a transfer."""
 
 
 def object_key(area: str, builder: str, task: protocol.Task) -> str:
@@ -31,26 +27,22 @@ def object_key(area: str, builder: str, task: protocol.Task) -> str:
     return f"{area}/{user_id}/{protocol.object_path(builder, task['runId'], task['id'])}"
 
 
-class Upload(io.RawIOBase):
+class Upload:
     """An object that is written like a file, in fixed memory and with no copy on disk.
 
-    boto3's own transfer manager reads from its source, so a writer such as tarfile would need a thread and a pipe.
+    boto3's own transfer manager reads from its source, and holds several times the memory.
     """
 
-    def __init__(self, bucket: str, key: str, abandon: Callable[[], bool]) -> None:
-        self._s3, self._target, self._abandon = client("s3", timeout=60), {"Bucket": bucket, "Key": key}, abandon
+    def __init__(self, bucket: str, key: str, metadata: dict[str, str] | None = None) -> None:
+        self._s3, self._target = client("s3", timeout=60), {"Bucket": bucket, "Key": key}
+        self._metadata = metadata or {}
         self._buffer = bytearray()
         self._parts: list[dict[str, Any]] = []
         self._flying: deque[Future[dict[str, Any]]] = deque()
         self._pool = ThreadPoolExecutor(PARTS_IN_FLIGHT)
         self.sha256, self.size = hashlib.sha256(), 0
 
-    def writable(self) -> bool:
-        return True
-
     def write(self, data: Any) -> int:
-        if self._abandon():
-            raise Abandoned
         self.sha256.update(data)
         self.size += len(data)
         self._buffer += data
@@ -79,7 +71,7 @@ class Upload(io.RawIOBase):
 
     def _complete(self) -> None:
         if "UploadId" not in self._target:
-            self._s3.put_object(**self._target, Body=bytes(self._buffer))
+            self._s3.put_object(**self._target, Body=bytes(self._buffer), Metadata=self._metadata)
             return
         if self._buffer:
             self._send_part()
@@ -88,7 +80,9 @@ class Upload(io.RawIOBase):
 
     def _send_part(self) -> None:
         if "UploadId" not in self._target:
-            started = self._s3.create_multipart_upload(**self._target, ChecksumAlgorithm="CRC32")
+            started = self._s3.create_multipart_upload(
+                **self._target, ChecksumAlgorithm="CRC32", Metadata=self._metadata
+            )
             self._target["UploadId"] = started["UploadId"]
         if len(self._flying) >= PARTS_IN_FLIGHT:
             self._parts.append(self._flying.popleft().result())
@@ -100,19 +94,16 @@ class Upload(io.RawIOBase):
         return {"PartNumber": number, **{key: answer[key] for key in ("ETag", "ChecksumCRC32") if key in answer}}
 
 
-class Download(io.RawIOBase):
+class Download:
     def __init__(self, response: Any, abandon: Callable[[], bool]) -> None:
         self._response, self._abandon = response, abandon
         self.sha256 = hashlib.sha256()
 
-    def readable(self) -> bool:
-        return True
-
-    def read(self, size: int = -1) -> bytes:
+    def read(self, size: int) -> bytes:
         if self._abandon():
             raise Abandoned
-        data: bytes = self._response.read(size if size >= 0 else None)
-        if size and not data and self._response.length:
+        data: bytes = self._response.read(size)
+        if not data and self._response.length:
             raise ConnectionError("the download was cut short")
         self.sha256.update(data)
         return data

@@ -2,12 +2,13 @@
 
 import hashlib
 import os
-import shutil
 import stat
 import tarfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import IO
+
+_HOLE = bytes(4096)
 
 
 class UnsafePath(OSError):
@@ -55,13 +56,13 @@ def unpack(source: IO[bytes], root: Path) -> list[tuple[str, int, float]]:
             target.parent.mkdir(parents=True, exist_ok=True)
             if member.isdir() and not target.is_symlink():
                 target.mkdir(exist_ok=True)
-                folders.append((member.name, member.mode & 0o3777, float(member.mtime)))
+                folders.append((member.name, member.mode & 0o7777, float(member.mtime)))
             elif member.issym():
                 target.symlink_to(member.linkname)
             elif member.isreg() and (content := tar.extractfile(member)):
                 with target.open("xb") as file:  # "x" refuses a name that is taken, by a symlink too
-                    shutil.copyfileobj(content, file, 1 << 18)
-                target.chmod(member.mode & 0o777)
+                    _write_sparse(content, file)
+                target.chmod(member.mode & 0o7777)
                 os.utime(target, (member.mtime, member.mtime))
             else:
                 raise UnsafePath(f"the archive's {member.name!r} is not a plain file, folder or symlink")
@@ -88,20 +89,16 @@ def inside(root: Path, name: str) -> Path:
     return root / path
 
 
-def remove(path: Path) -> None:
-    """Removes whatever is there, read-only folders included, and follows no symlink."""
-    if path.is_symlink() or not path.is_dir():
-        path.unlink(missing_ok=True)
-        return
-    try:
-        shutil.rmtree(path)
-    except PermissionError:
-        path.chmod(0o700)
-        for parent, folders, _ in os.walk(path):
-            for folder in (Path(parent, name) for name in folders):
-                if not folder.is_symlink():
-                    folder.chmod(0o700)
-        shutil.rmtree(path)
+def _write_sparse(content: IO[bytes], file: IO[bytes]) -> None:
+    """Blocks of zeros become holes."""
+    while chunk := content.read(1 << 18):
+        size = len(_HOLE) if _HOLE in chunk and chunk != bytes(len(chunk)) else len(chunk)
+        for block in (chunk[start : start + size] for start in range(0, len(chunk), size)):
+            if block == bytes(len(block)):
+                file.seek(len(block), os.SEEK_CUR)
+            else:
+                file.write(block)
+    file.truncate()
 
 
 def _walk(root: Path, paths: Sequence[str]) -> Iterator[tuple[str, os.stat_result]]:

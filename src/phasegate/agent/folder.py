@@ -6,11 +6,12 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from phasegate.agent.process.groups import is_same_group, signal_group
+from phasegate.agent.process.groups import is_same_group, kill_marked, signal_group
 from phasegate.agent.slot import Slot
 
 RESULT_BYTES = 192 * 1024
@@ -19,24 +20,23 @@ RESULT_BYTES = 192 * 1024
 class TaskFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.spool, self.output = path / "spool", path / "output"
+        self.spool, self.credentials = path / "spool", Slot(path / "credentials")
         self.exit, self.result, self.shipped = Slot(path / "exit"), Slot(path / "result"), Slot(path / "shipped")
-        self._orders, self._group = Slot(path / "orders"), Slot(path / "group")
+        self.orders, self.group, self.stream = Slot(path / "orders"), Slot(path / "group"), Slot(path / "stream")
         self._lock = threading.Lock()
         self._supervisor: subprocess.Popen[bytes] | None = None
 
     def create(self) -> None:
         self.spool.mkdir(parents=True, exist_ok=True)
         self.path.chmod(0o700)
-        self.output.touch()
-        for slot in (self._orders, self._group, self.shipped):
+        for slot in (self.orders, self.group, self.shipped, self.stream):
             slot.reserve(512)
         self.exit.reserve(RESULT_BYTES)
         self.result.reserve(RESULT_BYTES)
 
     def order(self, **orders: Any) -> None:
         with self._lock, suppress(OSError):
-            self._orders.write((self._orders.read() or {}) | orders, durable=False)
+            self.orders.write((self.orders.read() or {}) | orders, durable=False)
 
     @property
     def spawned(self) -> bool:
@@ -70,6 +70,9 @@ class TaskFolder:
         return False
 
     def kill_orphans(self) -> None:
-        """For a command whose supervisor died."""
-        if (group := self._group.read()) and is_same_group(*group):
+        """For a command whose supervisor died. What had detached is then known only by its $PHASEGATE_OUTPUT."""
+        if (group := self.group.read()) and is_same_group(*group):
             signal_group(group[0], signal.SIGKILL)
+        deadline = time.monotonic() + 5
+        while kill_marked(f"/{self.path.name}/output\0".encode()) and time.monotonic() < deadline:
+            time.sleep(0.02)

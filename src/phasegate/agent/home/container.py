@@ -1,0 +1,89 @@
+"""Runs a command in a container, by podman or docker. The home's folders have the same paths inside as outside."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from phasegate.agent.home.plain import IMPACT, TMP, WORKSPACE
+
+ENGINES = ("podman", "docker")
+NO_ENGINE = "`image` needs podman or docker on the builder, and it has neither. Install one"
+ENGINE_SECONDS = 30
+# The container's first process. All others die with it, so it lets a filter behind the command write its last lines.
+FIRST_PROCESS = """: >"$0"; "$@"; code=$?
+for second in 1 2 3 4 5; do kill -0 -1 2>/dev/null && sleep 1; done 2>/dev/null; exit $code"""
+_ALSO_THE_ENGINES = ("PATH", "HOME", "TMPDIR", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
+"""The engine would lose its programs or its images if it got the command's values of these."""
+
+
+def find_engine() -> str | None:
+    return next(filter(None, map(shutil.which, ENGINES)), None)
+
+
+def remove_container(task_id: str) -> bool:
+    """Kills and removes the task's container, if there is one."""
+    engine = find_engine()
+    at_once = ["--time=0", "--ignore"] if engine and engine.endswith("podman") else []
+    return not engine or _succeeds(engine, "rm", "--force", *at_once, _name(task_id))
+
+
+class Container:
+    def __init__(self, task_id: str, home: Path, scratch: Path) -> None:
+        if not (engine := find_engine()):
+            raise OSError(NO_ENGINE)
+        self._engine, self._task_id, self._home, self._started = engine, task_id, home, scratch / "started"
+        self._folders = [path for path in (home / WORKSPACE, home / TMP, home / IMPACT, scratch) if path.is_dir()]
+        self._rootless = engine.endswith("podman") and os.getuid() != 0
+
+    def command(self, image: str, argv: list[str], variables: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
+        """The engine's arguments and environment. Values go by the environment, as some are secrets."""
+        if image.startswith("-"):
+            raise OSError(f"{image!r} is not an image's name")
+        # Either way, what the command writes belongs to our user: rootless, that is the container's root.
+        user = "0:0" if self._rootless else f"{os.getuid()}:{os.getgid()}"
+        shown = {"HOME": str(self._home / TMP)} if user != "0:0" else {}
+        shown |= {name: variables[name] for name in _ALSO_THE_ENGINES if name in variables}
+        hidden = {name: value for name, value in variables.items() if name not in shown}
+        options = [
+            *("--rm", f"--name={_name(self._task_id)}", f"--user={user}", "--network=host", "--log-driver=none"),
+            *("--security-opt=label=disable", f"--workdir={self._home / WORKSPACE}", "--entrypoint=/bin/sh"),
+            *(f"--volume={path}:{path}" for path in self._folders),
+            *(f"--env={name}" for name in hidden),
+            *(f"--env={name}={value}" for name, value in shown.items()),
+        ]
+        inside = ["-c", FIRST_PROCESS, str(self._started), *argv]
+        return [self._engine, "--log-level=error", "run", *options, image, *inside], {**os.environ, **hidden}
+
+    def has_started(self) -> bool:
+        return os.path.lexists(self._started)
+
+    def terminate(self) -> bool:
+        """Sends TERM to every process in it. The engine's own signal would reach only the first."""
+        return self.has_started() and _succeeds(
+            self._engine, "exec", _name(self._task_id), "/bin/sh", "-c", "kill -TERM -1"
+        )
+
+    def close(self, may_live: bool) -> list[str]:
+        """Ends it, and takes back the files that its root gave to other users, as tar does. Returns warnings."""
+        warnings = []
+        if may_live and not remove_container(self._task_id) and self.has_started():
+            warnings.append(f"its container {_name(self._task_id)} could not be removed.")
+        strangers = ["(", "!", "-user", "0", "-o", "!", "-group", "0", ")", "-execdir", "chown", "-h", "0:0", "{}", "+"]
+        take_back = [self._engine, "unshare", "find", *map(str, self._folders), *strangers]
+        if self._rootless and self.has_started() and not _succeeds(*take_back, seconds=600):
+            warnings.append("some of the container's files may still belong to its own users.")
+        return warnings
+
+
+def _name(task_id: str) -> str:
+    return f"phasegate-{task_id}"
+
+
+def _succeeds(*command: str, seconds: float = ENGINE_SECONDS) -> bool:
+    quiet = subprocess.DEVNULL
+    try:
+        return not subprocess.run(command, stdin=quiet, stdout=quiet, stderr=quiet, cwd="/", timeout=seconds).returncode
+    except (OSError, subprocess.TimeoutExpired):
+        return False

@@ -1,0 +1,139 @@
+"""The operations on a home's files."""
+
+import gzip
+import os
+import socket
+import stat
+import tarfile
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, cast
+
+from phasegate.agent.home import archive
+from phasegate.agent.home.channel import CHUNK_BYTES, Channel, Message
+from phasegate.agent.home.plain import SCRATCH, TMP, WORKSPACE, remove
+from phasegate.pipeline import globs
+
+
+def look(_: Channel, home: Path, paths: list[str]) -> Message:
+    """Whether the workspace exists, and which of these paths in it are files, or folders that hold something."""
+
+    def holds_work(path: Path) -> bool:
+        with suppress(OSError), os.scandir(path) as entries:
+            return next(entries, None) is not None
+        return os.path.lexists(path)
+
+    root = home / WORKSPACE
+    return {"exists": root.is_dir(), "filled": [path for path in paths if holds_work(root / path)]}
+
+
+def wipe(_: Channel, home: Path) -> Message:
+    for name in (TMP, SCRATCH):
+        remove(home / name)
+    return {}
+
+
+def put(channel: Channel, home: Path, name: str) -> Message:
+    (home / name).parent.mkdir(parents=True, exist_ok=True)
+    with (home / name).open("wb") as file:
+        return channel.answer(file.write)
+
+
+def read(_: Channel, home: Path, name: str) -> Message:
+    with (home / name).open() as file:
+        return {"text": file.read(CHUNK_BYTES)}
+
+
+def fingerprint(_: Channel, home: Path, paths: list[str]) -> Message:
+    if not (home / WORKSPACE).is_dir():
+        raise OSError("the workspace has been deleted")
+    return {"fingerprint": archive.fingerprint(home / WORKSPACE, paths)}
+
+
+def pack(channel: Channel, home: Path, paths: list[str]) -> Message:
+    with gzip.GzipFile(filename="", fileobj=cast(IO[bytes], channel), mode="wb", compresslevel=1, mtime=0) as packed:
+        archive.pack(home / WORKSPACE, paths, cast(IO[bytes], packed))
+    return {}
+
+
+def restore(channel: Channel, home: Path, paths: list[str]) -> Message:
+    """Unpacks beside the workspace, and touches that only on a second message, which says that the checksum held."""
+    root = home / WORKSPACE
+    for folder in (root, home / SCRATCH):
+        folder.mkdir(parents=True, exist_ok=True)
+    staging = Path(tempfile.mkdtemp(dir=home / SCRATCH))
+    try:
+        try:
+            with gzip.GzipFile(fileobj=cast(IO[bytes], channel), mode="rb") as packed:
+                folders = archive.unpack(cast(IO[bytes], packed), staging)
+        except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError) as error:
+            raise OSError(f"it is corrupt ({error})") from None
+        while channel.read(CHUNK_BYTES):
+            pass
+        channel.answer()
+        for source, target in [(archive.inside(staging, path), archive.inside(root, path)) for path in paths]:
+            remove(target)
+            if os.path.lexists(source):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                source.rename(target)
+        root.mkdir(exist_ok=True)
+        archive.finish_folders(root, folders)
+    finally:
+        remove(staging)
+    return fingerprint(channel, home, paths)
+
+
+def collect(channel: Channel, home: Path, folder: str, patterns: list[str]) -> Message:
+    """For each match: its `name`, and why it is `skipped`, or its `mode`, `size`, chunks and an empty message."""
+    root, unmatched = home / folder, set(patterns)
+    for name, problem in _matches(root, patterns):
+        unmatched -= {glob for glob in unmatched if globs.matches(glob, name)}
+        try:
+            if problem:
+                raise OSError(0, problem)
+            file = open(os.open(root / name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb")  # noqa: SIM115
+        except OSError as error:
+            channel.send({"name": name, "skipped": error.strerror})
+            continue
+        with file:
+            found = os.fstat(file.fileno())
+            channel.send({"name": name, "mode": stat.S_IMODE(found.st_mode), "size": found.st_size})
+            left = found.st_size  # a daemon may append for ever
+            while left and (chunk := file.read(min(left, CHUNK_BYTES))):
+                left -= channel.write(chunk)
+            channel.send({})
+    return {"unmatched": sorted(unmatched)}
+
+
+def _matches(root: Path, patterns: list[str]) -> Iterator[tuple[str, str | None]]:
+    """Each name, and what keeps it from being stored. A symlink could lead out of the workspace."""
+    pending = [""]
+    while pending:
+        at = pending.pop()
+        try:
+            entries = sorted(os.scandir(root / at), key=lambda entry: entry.name)
+        except OSError as error:
+            yield at or ".", error.strerror
+            continue
+        for entry, name in ((entry, at + entry.name) for entry in entries):
+            if entry.is_dir(follow_symlinks=False):
+                pending += [f"{name}/"] if any(globs.may_hold_match(glob, name) for glob in patterns) else []
+            elif any(globs.matches(glob, name) for glob in patterns):
+                yield name, None if entry.is_file(follow_symlinks=False) else "It is a symlink or a special file"
+
+
+def probe(_: Channel, __: Path, address: str | None) -> Message:
+    """Who we are, and whether a packet may leave for the address. A filtered one fails at once."""
+    reaches = False
+    if address:
+        family = socket.AF_INET6 if ":" in address else socket.AF_INET
+        with socket.socket(family, socket.SOCK_DGRAM) as sender, suppress(PermissionError):
+            sender.sendto(b"", (address, 9))
+            reaches = True
+    return {"uid": os.getuid(), "reaches": reaches}
+
+
+OPERATIONS = (look, wipe, put, read, fingerprint, pack, restore, collect, probe)
