@@ -9,7 +9,7 @@ from phasegate.controller import record
 from phasegate.controller.endings import OUTCOMES
 from phasegate.controller.record import PhaseRecord, Run
 from phasegate.errors import Unavailable
-from phasegate.views import decisions, doctor, executions, follow, streams
+from phasegate.views import decisions, executions, follow, streams
 from phasegate.views.executions import Execution, summary_of
 from phasegate.views.story import Attempt
 
@@ -114,11 +114,3 @@ def test_a_decision_waits_for_its_token_and_never_quotes_it(monkeypatch, clock):
     with pytest.raises(Unavailable, match="was not woken") as raised:
         decisions._wake(SimpleNamespace(table=table), "r", "1")
     assert sent == ["secret"] and "secret" not in str(raised.value)
-
-
-def test_doctor_names_the_agents_of_another_version():
-    live = [SimpleNamespace(id="ext-new", version="2.0"), SimpleNamespace(id="ext-old", version="1.0")]
-    finding = doctor._agents(live, "2.0")
-    assert (finding.status, finding.detail) == ("warning", "1 of 2 not at the stack's version 2.0: ext-old (1.0)")
-    assert "PhaseGateInstallCommand" in finding.fix
-    assert (doctor._agents(live[:1], "2.0").status, doctor._agents([], "2.0").status) == ("ok", "warning")

@@ -20,6 +20,8 @@ class Deployment:
     log_group: str
     pipelines: tuple[str, ...]
     machine_prefix: str
+    needs: tuple[str, ...] = ()
+    """What some pipeline needs of its builder: `image`, `isolated`."""
 
     def state_machine(self, pipeline: str) -> str:
         if pipeline not in self.pipelines:
@@ -52,4 +54,5 @@ def find_deployment(stack: str) -> Deployment:
         log_group=outputs["LogGroupName"],
         pipelines=tuple(outputs["Pipelines"].split(",")),
         machine_prefix=outputs["StateMachinePrefix"],
+        needs=tuple(outputs.get("BuilderNeeds", "").split(",")),
     )

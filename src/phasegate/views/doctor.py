@@ -44,6 +44,9 @@ def examine(stack_name: str) -> Iterator[Finding]:
         yield _stack(stack)
         live = [builder for builder in list_builders(stack.table) if builder.is_live(time.time())]
         yield _agents(live, stack.deployment.version)
+        if live:
+            yield _containers(live, "image" in stack.deployment.needs)
+            yield _isolation(live, "isolated" in stack.deployment.needs)
     except Exception as error:
         yield _failed(left[0], error)
         yield from (Finding(check, SKIPPED, f"needs the {left[0]}") for check in left[1:])
@@ -87,11 +90,39 @@ def _agents(live: Sequence[Builder], version: str) -> Finding:
     if not live:
         fix = f"On a builder, read `journalctl -u phasegate-agent`, or install the agent with {_INSTALL}."
         return Finding("agents", WARNING, "no agent is live, so a run would wait for one", fix)
+    fix = f"Replace those builders, or run on them {_INSTALL}."
     if odd := [f"{builder.id} ({builder.version})" for builder in live if builder.version != version]:
-        listed = ", ".join(odd[:MOST_BUILDERS]) + ", ..." * (len(odd) > MOST_BUILDERS)
-        detail = f"{len(odd)} of {len(live)} not at the stack's version {version}: {listed}"
-        return Finding("agents", WARNING, detail, f"Replace those builders, or run on them {_INSTALL}.")
+        detail = f"{len(odd)} of {len(live)} not at the stack's version {version}: {_some(odd)}"
+        return Finding("agents", WARNING, detail, fix)
+    if old := [builder.id for builder in live if not builder.features]:
+        detail = f"{len(old)} of {len(live)} too old for `shell`, `image`, `role` and `isolated`: {_some(old)}"
+        return Finding("agents", WARNING, detail, fix)
     return Finding("agents", OK, f"{len(live)} live, at version {version}")
+
+
+def _containers(live: Sequence[Builder], needed: bool) -> Finding:
+    if not (without := [builder.id for builder in live if not builder.engine]):
+        return Finding("containers", OK, "every live builder has podman or docker")
+    detail = f"no container engine, podman or docker, is known on {_some(without)}"
+    if not needed:
+        return Finding("containers", SKIPPED, f"{detail}, and no pipeline has an `image`")
+    return Finding("containers", WARNING, f"{detail}, where a phase with an `image` fails", "Install podman there.")
+
+
+def _isolation(live: Sequence[Builder], needed: bool) -> Finding:
+    if unable := [f"{builder.id} ({builder.isolation_problem})" for builder in live if builder.isolation_problem]:
+        fix = f"Mend that, or run there {_INSTALL} with --no-isolated. Until then it takes no run."
+        return Finding("isolation", PROBLEM, f"can't isolate runs: {_some(unable)}", fix)
+    isolated = sum("isolated" in builder.features for builder in live)
+    detail = f"{isolated} of {len(live)} live builders isolate their runs"
+    if needed and not isolated:
+        fix = f"On a builder, run {_INSTALL} with --isolated."
+        return Finding("isolation", WARNING, f"{detail}, and a pipeline has `isolated: true`", fix)
+    return Finding("isolation", OK, detail)
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:MOST_BUILDERS]) + ", ..." * (len(names) > MOST_BUILDERS)
 
 
 def _metrics(builder: Builder) -> Finding:
