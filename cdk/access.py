@@ -1,5 +1,6 @@
 """The managed policies for builders, operators and approvers."""
 
+import json
 from collections.abc import Mapping
 
 from aws_cdk import Aws, Stack
@@ -7,10 +8,13 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_s3_assets as assets
 from constructs import Construct
 
-from phasegate.pipeline.plan import PARAM_REFERENCE, Plan, all_secrets
+from phasegate.errors import UserError
+from phasegate.pipeline.consistency import SECRETS_POLICY_LIMIT
+from phasegate.pipeline.plan import PARAM_REFERENCE, Plan, all_roles, all_secrets
 
 from . import names
 from .controller import BUILDER_ROWS, BY_TOKEN, NO_RESOURCE
+from .encryption import key_grants
 from .policy import Grant, give, on_rows
 from .storage import BUILDER_AREAS, Storage
 
@@ -55,22 +59,33 @@ class Access(Construct):
             ),
             Grant("WriteLogs", ["logs:CreateLogStream", "logs:PutLogEvents"], [storage.phase_logs.log_group_arn]),
             Grant("DownloadAgent", ["s3:GetObject"], [agent]),
-            *self._secret_grants(),
+            *key_grants(storage.key, "dynamodb", "s3", "states", "logs"),
+            *self._pipeline_grants(),
         ]
 
-    def _secret_grants(self) -> list[Grant]:
+    def _pipeline_grants(self) -> list[Grant]:
+        """The secrets and the roles that the pipelines name."""
         secrets = [secret for plan in self._plans.values() for secret in all_secrets(plan)]
         found = sorted({(secret["source"], PARAM_REFERENCE.sub("*", secret["name"])) for secret in secrets})
         parameters = [
             names.arn("ssm", f"parameter/{name.lstrip('/')}") for source, name in found if source == "parameter"
         ]
-        managed = [
-            names.arn("secretsmanager", f"secret:{name}-??????") for source, name in found if source != "parameter"
-        ]
+        # A secret's ARN ends in six random characters. One that doesn't exist has none, and must be "not found".
+        absent = {PARAM_REFERENCE.sub("*", s["name"]) for s in secrets if s["optional"] and s["source"] != "parameter"}
+        patterns = [*(f"{name}-??????" for source, name in found if source != "parameter"), *sorted(absent)]
+        managed = [names.arn("secretsmanager", f"secret:{pattern}") for pattern in patterns]
+        roles = sorted({role for plan in self._plans.values() for role in all_roles(plan)})
+        size = sum(len(name) + 70 for name in [*(name for _, name in found), *absent]) + len(json.dumps(roles))
+        if size > SECRETS_POLICY_LIMIT + 2:
+            raise UserError(
+                f"the pipelines name {len(found)} secrets and {len(roles)} roles, too many for one IAM policy. "
+                "Put several secrets in one JSON secret, or use a second stack."
+            )
         why = "The pipeline file names these, with a param in place of each wildcard."
         grants = [
             Grant("ReadParameters", ["ssm:GetParameter"], parameters, why),
             Grant("ReadSecrets", ["secretsmanager:GetSecretValue"], managed, why),
+            Grant("AssumeRoles", ["sts:AssumeRole"], roles),
         ]
         return [grant for grant in grants if grant.resources]
 
@@ -93,6 +108,7 @@ class Access(Construct):
                 ["run#*", "seat#*", "lease", *BUILDER_ROWS],
             ),
             Grant("List", ["dynamodb:Query"], [storage.index_arn]),
+            *key_grants(storage.key, "dynamodb", "s3", "states", "logs"),
             Grant("ReadLogs", ["logs:GetLogEvents"], [storage.phase_logs.log_group_arn]),
             Grant(
                 "ListArtifacts",
@@ -121,5 +137,6 @@ class Access(Construct):
             on_rows("FindRequest", ["GetItem", "Query"], table, ["run#*"]),
             Grant("Look", ["states:DescribeExecution"], [executions], "This stack's executions."),
             on_rows("Decide", ["GetItem", "PutItem"], table, ["approval#*"]),
+            *key_grants(self._storage.key, "dynamodb", "states"),
             Grant("Wake", ["states:SendTaskSuccess"], ["*"], BY_TOKEN),
         ]

@@ -1,13 +1,16 @@
 """Builds the Lambdas' and the agent's code from what is installed here, with no Docker and no network."""
 
+import base64
 import json
 import re
 import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from importlib import metadata
 from pathlib import Path
 
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import phasegate
 from phasegate.pipeline.plan import Plan, digest
@@ -51,10 +54,16 @@ def agent_files() -> Files:
     impact = [
         f"{r.name}{r.specifier}"
         for r in needs
-        if r.name == "PyYAML" or (r.marker and r.marker.evaluate({"extra": "impact"}))
+        if canonicalize_name(r.name) == "pyyaml" or (r.marker and r.marker.evaluate({"extra": "impact"}))
     ]
     files["impact-requirements.txt"] = "\n".join([*sorted(impact), ""]).encode()
-    return files | {"install.sh": (HERE / "install.sh").read_bytes()}
+    return files | {script.name: script.read_bytes() for script in HERE.glob("*.sh")}
+
+
+def fetch_command() -> str:
+    """`fetch.py` as one line of shell, which survives being copied from a console."""
+    packed = base64.b64encode(zlib.compress((HERE / "fetch.py").read_bytes(), 9)).decode()
+    return f"""python3 -c 'import base64,zlib;exec(zlib.decompress(base64.b64decode("{packed}")))'"""
 
 
 def write_zip(files: Files, path: Path) -> Path:

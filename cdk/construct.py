@@ -12,6 +12,7 @@ from aws_cdk import aws_autoscaling as autoscaling
 from aws_cdk import aws_cloudwatch as cloudwatch
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
+from aws_cdk import aws_kms as kms
 from aws_cdk import aws_logs as logs
 from aws_cdk import aws_s3_assets as assets
 from aws_cdk import aws_sns as sns
@@ -34,6 +35,21 @@ from .monitoring import Monitoring, metric
 from .storage import Storage
 from .triggers import Triggers
 
+ROOT_GROUPS = {
+    "docker",
+    "podman",
+    "lxd",
+    "incus-admin",
+    "libvirt",
+    "disk",
+    "sudo",
+    "wheel",
+    "admin",
+    "root",
+    "phasegate",
+}
+"""Each amounts to root, or to the agent. install.sh refuses them too, but only when the instance boots."""
+
 
 class PhaseGate(Construct):
     """The pipelines of one file, and all that runs them. A stack has at most one, as commands find it by the stack.
@@ -42,6 +58,7 @@ class PhaseGate(Construct):
     :param removal_policy: What `cdk destroy` does with run records, checkpoints, artifacts and logs.
     :param log_retention: For the phases' output and the Lambdas' logs.
     :param permissions_boundary: Put on every role that this construct makes.
+    :param encryption_key: A symmetric key of this region, for every store. By default each service's own is used.
     """
 
     def __init__(
@@ -53,6 +70,7 @@ class PhaseGate(Construct):
         removal_policy: RemovalPolicy = RemovalPolicy.RETAIN,
         log_retention: logs.RetentionDays = logs.RetentionDays.THREE_MONTHS,
         permissions_boundary: iam.IManagedPolicy | None = None,
+        encryption_key: kms.IKey | None = None,
     ) -> None:
         super().__init__(scope, id)
         self._stack = Stack.of(self)
@@ -60,7 +78,8 @@ class PhaseGate(Construct):
             raise UserError("a stack can have one PhaseGate. Put all pipelines in one file, or use a second stack.")
         self._plans = plans = load_plans(Path(config))
         self._pools: set[str] = set()
-        self._storage = Storage(self, next(iter(plans.values()))["retentionDays"], log_retention, removal_policy)
+        retention_days = next(iter(plans.values()))["retentionDays"]
+        self._storage = Storage(self, retention_days, log_retention, removal_policy, encryption_key)
         with tempfile.TemporaryDirectory() as folder:  # assets are copied into the cloud assembly at once
             self._controller = Controller(self, plans, self._storage, Path(folder), log_retention, removal_policy)
             archive = bundles.write_zip(bundles.agent_files(), Path(folder) / "agent.zip")
@@ -105,20 +124,23 @@ class PhaseGate(Construct):
         *,
         pool: str = DEFAULT_POOL,
         groups: Sequence[str] = (),
+        isolated: bool = False,
     ) -> None:
         """Grants the builder policy, and installs this version's agent by user data.
 
         :param groups: Unix groups for the user that runs phases, such as `docker`.
+        :param isolated: Gives each run a user and a cgroup of its own, from which IMDS can't be reached.
         """
         pool = read_option("pool", as_pool, pool)
         if isinstance(groups, str) or not all(re.fullmatch(r"[a-z_][a-z0-9_-]{0,31}", group) for group in groups):
             raise UserError(f"groups: must be a list of Unix groups such as ['docker'], not {show(groups)}.")
+        if isolated and (ways_out := ROOT_GROUPS & set(groups)):
+            raise UserError(f"groups: {min(ways_out)} would let a run out of its isolation. `image` needs only podman.")
         if builder.os_type == ec2.OperatingSystemType.WINDOWS:
             raise UserError("builder: the agent runs on Linux only. Choose a Linux image.")
         builder.role.add_managed_policy(self._access.builder)
-        builder.user_data.add_commands(
-            self._install_command(f"--pool {pool}", *([f"--groups {','.join(groups)}"] if groups else []))
-        )
+        options = [f"--groups {','.join(groups)}"] * bool(groups) + ["--isolated"] * isolated
+        builder.user_data.add_commands(self._install_command(f"--pool {pool}", *options))
         if isinstance(builder, autoscaling.AutoScalingGroup):
             Tags.of(builder).add(names.GROUP_TAG, self._stack.stack_name)
         self._pools.add(pool)
@@ -171,12 +193,20 @@ class PhaseGate(Construct):
         ]
         # The download is retried, as a new VPC's route out may come up after the instance does.
         return (
-            "d=$(mktemp -d) && for pause in 0 5 15 30 60 90; do sleep $pause; "
-            f'aws s3 cp --region {region} {self._agent.s3_object_url} "$d/agent.zip" && break; done && '
+            "d=$(mktemp -d) && for pause in 0 5 15 30 60 90; do sleep $pause; if command -v aws >/dev/null; "
+            f'then aws s3 cp --region {region} {self._agent.s3_object_url} "$d/agent.zip"; '
+            f'else {bundles.fetch_command()} {region} {self._agent.http_url} "$d/agent.zip"; fi && break; done && '
             f'python3 -m zipfile -e "$d/agent.zip" "$d" && sh "$d/install.sh" {" ".join(flags)}'
         )
 
     def _add_outputs(self) -> None:
+        plans = self._plans.values()
+        needs = {
+            "image": any(
+                "image" in command for plan in plans for command in [*plan["phases"], *plan["hooks"].values()]
+            ),
+            "isolated": any(plan.get("isolated") for plan in plans),
+        }
         outputs = {
             "Version": __version__,
             "Pipelines": ",".join(self._plans),
@@ -190,6 +220,7 @@ class PhaseGate(Construct):
             "OperatorPolicyArn": self.operator_policy.managed_policy_arn,
             "ApproverPolicyArn": self.approver_policy.managed_policy_arn,
             "InstallCommand": self._install_command(),
+            "BuilderNeeds": ",".join(name for name, needed in needs.items() if needed) or "none",
             "ConsoleInput": json.dumps({"instanceId": "i-0123456789abcdef0"}),
         }
         for name, value in outputs.items():

@@ -18,6 +18,7 @@ from phasegate.pipeline.plan import Plan
 
 from . import bundles, names
 from .definition import definition
+from .encryption import key_grants
 from .policy import Grant, accept, give, on_rows
 from .storage import Storage
 
@@ -42,13 +43,14 @@ class Controller(Construct):
         self._code = lambda_.Code.from_asset(
             str(bundles.write_zip(bundles.lambda_files(plans), scratch / "lambdas.zip"))
         )
-        # The topic isn't encrypted: CloudWatch alarms can't publish to one under the AWS managed key.
-        self.topic = sns.Topic(self, "Topic", display_name="phasegate", enforce_ssl=True)
+        # Only a customer's key will do for the topic: alarms can't publish to one under the AWS managed key.
+        self.topic = sns.Topic(self, "Topic", display_name="phasegate", enforce_ssl=True, master_key=storage.key)
         self.dead_letters = sqs.Queue(
             self,
             "DeadLetters",
             retention_period=Duration.days(14),
-            encryption=sqs.QueueEncryption.SQS_MANAGED,
+            encryption=sqs.QueueEncryption.KMS if storage.key else sqs.QueueEncryption.SQS_MANAGED,
+            encryption_master_key=storage.key,
             enforce_ssl=True,
         )
         accept(self.dead_letters, "SQS3", "This is the dead-letter queue.")
@@ -57,6 +59,7 @@ class Controller(Construct):
         check = [
             Grant("Measure", sorted(reads), ["*"], NO_RESOURCE),
             on_rows("ReadSamples", ["GetItem"], table.table_arn, BUILDER_ROWS),
+            *key_grants(storage.key, "dynamodb"),
         ]
         self.check = self._function("check", 5, check, {"TABLE": table.table_name})
 
@@ -80,7 +83,8 @@ class Controller(Construct):
         self.sweep = self._function("sweep", 55, self._bookkeeping(), env)
 
         trigger = [
-            Grant("Start", ["states:StartExecution"], [names.machine_arn(stack, "*")], "This stack's pipelines.")
+            Grant("Start", ["states:StartExecution"], [names.machine_arn(stack, "*")], "This stack's pipelines."),
+            *key_grants(storage.key, "sqs", "states"),
         ]
         self.trigger = self._function(
             "trigger", 30, trigger, {"MACHINE_PREFIX": names.machine_arn(stack, "")}, self.dead_letters
@@ -91,6 +95,7 @@ class Controller(Construct):
         give(
             role, [invoke, on_rows("PostTokens", ["PutItem"], table.table_arn, [*BUILDER_ROWS, "approval#*", "bell#*"])]
         )
+        give(role, key_grants(storage.key, "dynamodb"))
         self.machines = {name: self._machine(plan, role, scratch) for name, plan in plans.items()}
 
     def _bookkeeping(self) -> list[Grant]:
@@ -116,6 +121,7 @@ class Controller(Construct):
                 StringEquals={"events:source": "phasegate"},
             ),
             Grant("WakeRuns", ["states:SendTaskSuccess"], ["*"], BY_TOKEN),
+            *key_grants(storage.key, "dynamodb", "s3", "sns", "states"),
             Grant("Notify", ["sns:Publish"], [self.topic.topic_arn]),
             Grant("FindGroup", ["autoscaling:DescribeAutoScalingInstances"], ["*"], NO_RESOURCE),
             Grant(
@@ -136,7 +142,13 @@ class Controller(Construct):
         dead_letters: sqs.IQueue | None = None,
     ) -> lambda_.Function:
         title = name.title()
-        log_group = logs.LogGroup(self, f"{title}Logs", retention=self._log_retention, removal_policy=self._removal)
+        log_group = logs.LogGroup(
+            self,
+            f"{title}Logs",
+            retention=self._log_retention,
+            removal_policy=self._removal,
+            encryption_key=self._storage.key,
+        )
         role = iam.Role(self, f"{title}Role", assumed_by=iam.ServicePrincipal("lambda.amazonaws.com"))
         give(role, [Grant("Log", ["logs:CreateLogStream", "logs:PutLogEvents"], [log_group.log_group_arn]), *grants])
         return lambda_.Function(
@@ -157,7 +169,7 @@ class Controller(Construct):
 
     def _machine(self, plan: Plan, role: iam.Role, scratch: Path) -> sfn.StateMachine:
         """The definition is an asset, as a few long pipelines would exceed a template's 1 MB."""
-        file = scratch / f"{plan['name']}.asl.json"
+        file, key = scratch / f"{plan['name']}.asl.json", self._storage.key
         file.write_text(json.dumps(definition(plan), separators=(",", ":")))
         machine = sfn.StateMachine(
             self,
@@ -171,6 +183,7 @@ class Controller(Construct):
                 "ControlFunction": self.control.function_arn,
             },
             role=role,
+            encryption_configuration=sfn.CustomerManagedEncryptionConfiguration(key) if key else None,
         )
         accept(machine, "SF1", "A Standard machine keeps 90 days of history, and log delivery needs wide permissions.")
         accept(

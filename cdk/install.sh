@@ -2,7 +2,7 @@
 # Installs the phasegate agent from the unpacked archive that holds this script. Running it again upgrades.
 #
 #   install.sh --table NAME --region REGION [--pool NAME] [--name NAME] [--groups a,b] [--workdir DIR] [--impact]
-#              [--prefix DIR]
+#              [--isolated | --no-isolated] [--prefix DIR]
 #
 # With --prefix, every file goes under DIR, and no package, user or service of this machine is touched.
 set -eu
@@ -13,10 +13,12 @@ plain() { case $2 in '' | *[!A-Za-z0-9_.,/-]*) fail "$1 takes letters, digits an
 # At first boot the network may not be up yet, and the package manager's lock may be taken.
 retry() { for pause in 5 10 20 40 60; do "$@" && return; sleep $pause; done; "$@"; }
 
-table='' region='' pool='' name='' groups='' workdir='' impact='' prefix=''
+table='' region='' pool='' name='' groups='' workdir='' impact='' isolated='' prefix=''
 while [ $# -gt 0 ]; do
     case $1 in
         --impact) impact=yes; shift; continue ;;
+        --isolated) isolated=yes; shift; continue ;;
+        --no-isolated) isolated=no; shift; continue ;;
         --table | --region | --pool | --name | --groups | --workdir | --prefix) plain "$1" "${2-}" ;;
         *) fail "unknown option '$1'" ;;
     esac
@@ -33,7 +35,20 @@ done
 options=$prefix/opt/phasegate/options
 saved() { sed -n "s/^$1=//p" "$options" 2>/dev/null || true; }
 pool=${pool:-$(saved pool)} name=${name:-$(saved name)} groups=${groups:-$(saved groups)} workdir=${workdir:-$(saved workdir)}
-pool=${pool:-default} workdir=${workdir:-/var/lib/phasegate/work}
+pool=${pool:-default} workdir=${workdir:-/var/lib/phasegate/work} isolated=${isolated:-$(saved isolated)}
+isolated=${isolated#no}
+
+if [ -n "$isolated" ]; then
+    for group in $(echo "$groups" | tr , ' '); do
+        case $group in docker | podman | lxd | incus-admin | libvirt | disk | sudo | wheel | admin | root | phasegate)
+            fail "--groups $group would let a run out of --isolated. Leave it out: \`image\` needs only podman" ;;
+        esac
+    done
+    if [ -z "$prefix" ]; then
+        version=$(systemctl --version | sed -n '1s/^systemd \([0-9]*\).*/\1/p')
+        [ "${version:-0}" -ge 248 ] || fail "--isolated needs systemd 248 or later, and this is ${version:-none}"
+    fi
+fi
 
 find_python() {
     for candidate in python3 python3.14 python3.13 python3.12 python3.11; do
@@ -45,7 +60,7 @@ find_python() {
 add_packages() { # for dnf, and for apt
     [ -z "$prefix" ] || return 1
     if command -v dnf >/dev/null; then retry dnf install -y -q "$1"
-    else retry apt-get -q update && retry env DEBIAN_FRONTEND=noninteractive apt-get install -y -q "$2"
+    else retry apt-get -q update && retry env DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 apt-get install -y -q "$2"
     fi
 }
 
@@ -58,6 +73,8 @@ command -v ethtool >/dev/null || add_packages ethtool ethtool ||
 root=$prefix/opt/phasegate
 umask 022
 mkdir -p "$root" "$prefix$workdir" "$prefix/var/lib/phasegate" "$prefix/etc/systemd/system"
+exec 9>"$root/lock"
+flock 9
 release=$(mktemp -d "$root/release.XXXXXX")
 if [ -n "$impact" ]; then
     command -v git >/dev/null || add_packages git git || fail "impact analysis needs git"
@@ -70,28 +87,44 @@ fi
 packages=$("$release/bin/python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
 cp -R "$(dirname "$0")/lib/." "$packages"
 "$release/bin/python" -m compileall -q "$packages/phasegate" "$packages/botocore" >/dev/null
+cp "$(dirname "$0")/isolate.sh" "$(dirname "$0")/prune.sh" "$release"
 chmod -R a+rX "$release"
-printf 'pool=%s\nname=%s\ngroups=%s\nworkdir=%s\n' "$pool" "$name" "$groups" "$workdir" >"$options"
+printf 'pool=%s\nname=%s\ngroups=%s\nworkdir=%s\nisolated=%s\n' "$pool" "$name" "$groups" "$workdir" "$isolated" >"$options"
 
 if [ -z "$prefix" ]; then
     id phasegate >/dev/null 2>&1 || useradd --system --user-group --home-dir /var/lib/phasegate --shell /sbin/nologin phasegate
+    # For rootless podman. The range lies above those that useradd hands out.
+    grep -qs '^phasegate:' /etc/subuid ||
+        usermod --add-subuids 2100000000-2100065535 --add-subgids 2100000000-2100065535 phasegate ||
+        echo "phasegate install: without subordinate ids for the user phasegate, podman can't run most images" >&2
     for group in $(echo "$groups" | tr , ' '); do getent group "$group" >/dev/null || groupadd --system "$group"; done
-    chown phasegate: /var/lib/phasegate "$workdir"
+    if [ -n "$isolated" ]; then
+        # The agent can write here, but can't put a symlink in the place of what is root's.
+        install -d -m 1770 -o root -g phasegate /var/lib/phasegate "$workdir"
+        [ ! -L "$workdir/isolated" ] || fail "$workdir/isolated is a symlink. Remove it"
+        install -d -m 700 -o root -g root "$workdir/isolated"
+    else
+        chown phasegate: /var/lib/phasegate "$workdir"
+    fi
 fi
 
-cat >"$prefix/etc/systemd/system/phasegate-agent.service" <<UNIT
+units=$prefix/etc/systemd/system groups=$(echo "$groups" | tr , ' ')
+cat >"$units/phasegate-agent.service" <<UNIT
 [Unit]
 Description=phasegate agent
-Wants=network-online.target
+Wants=network-online.target${isolated:+ phasegate-isolate.socket}
 # At shutdown the agent drains before what its phases may be using stops.
-After=network-online.target docker.service containerd.service
+After=network-online.target docker.service containerd.service phasegate-isolate.socket
 StartLimitIntervalSec=0
 
 [Service]
-ExecStart=$release/bin/python -P -m phasegate.agent --workdir $prefix$workdir --table $table --pool $pool${name:+ --name $name}
+ExecStartPre=-+/bin/sh $release/prune.sh
+ExecStart=$release/bin/python -P -m phasegate.agent --workdir $prefix$workdir --table $table --pool $pool${name:+ --name $name}${isolated:+ --isolated}
+# The agent exits once its phase has finished, and the next one goes on with the run.
+ExecReload=/bin/sh -c 'kill -USR1 "\$\$0"' \$MAINPID
 Environment=AWS_REGION=$region
 User=phasegate
-SupplementaryGroups=$(echo "$groups" | tr , ' ')
+SupplementaryGroups=$groups
 Restart=always
 RestartSec=2
 # Only the agent gets TERM, and drains. A phase's supervisor outlives an agent that crashes.
@@ -103,9 +136,42 @@ TimeoutStopSec=600
 WantedBy=multi-user.target
 UNIT
 
+if [ -n "$isolated" ]; then
+    cat >"$units/phasegate-isolate.socket" <<UNIT
+[Unit]
+Description=phasegate: the agent's requests to isolate a run
+
+[Socket]
+ListenStream=/run/phasegate/root.sock
+SocketUser=phasegate
+SocketMode=0600
+Accept=yes
+UNIT
+    cat >"$units/phasegate-isolate@.service" <<UNIT
+[Unit]
+Description=phasegate: a request to isolate a run
+CollectMode=inactive-or-failed
+
+[Service]
+ExecStart=/bin/sh $release/isolate.sh $prefix$workdir $release/bin/python "$groups"
+StandardInput=socket
+StandardOutput=socket
+StandardError=socket
+UNIT
+elif [ -e "$units/phasegate-isolate.socket" ]; then
+    [ -n "$prefix" ] || systemctl stop phasegate-isolate.socket
+    rm -f "$units/phasegate-isolate.socket" "$units/phasegate-isolate@.service"
+fi
+
+# Or, on Ubuntu, a phase that runs apt would restart its own agent.
+mkdir -p "$prefix/etc/needrestart/conf.d"
+echo '$nrconf{override_rc}{qr(^phasegate-)} = 0;' >"$prefix/etc/needrestart/conf.d/phasegate.conf"
+
+exec 9>&-
+sh "$release/prune.sh"
 if [ -z "$prefix" ]; then
     systemctl daemon-reload
     systemctl enable phasegate-agent
-    systemctl restart --no-block phasegate-agent
+    systemctl reload-or-restart --no-block phasegate-agent
 fi
 echo "phasegate install: done. The agent's log: journalctl -u phasegate-agent"

@@ -4,12 +4,14 @@ from typing import cast
 
 from aws_cdk import CfnResource, Duration, RemovalPolicy
 from aws_cdk import aws_dynamodb as dynamodb
+from aws_cdk import aws_kms as kms
 from aws_cdk import aws_logs as logs
 from aws_cdk import aws_s3 as s3
 from constructs import Construct
 
 from phasegate.aws.table import INDEX
 
+from . import encryption
 from .policy import accept
 
 BUILDER_AREAS = ("checkpoints", "artifacts", "impact")
@@ -17,16 +19,25 @@ BUILDER_AREAS = ("checkpoints", "artifacts", "impact")
 
 class Storage(Construct):
     def __init__(
-        self, scope: Construct, retention_days: int, log_retention: logs.RetentionDays, removal: RemovalPolicy
+        self,
+        scope: Construct,
+        retention_days: int,
+        log_retention: logs.RetentionDays,
+        removal: RemovalPolicy,
+        key: kms.IKey | None,
     ) -> None:
         super().__init__(scope, "Storage")
+        self.key = key
+        if key:
+            encryption.admit_services(self, key)
         self.table = dynamodb.Table(
             self,
             "Table",
             partition_key=_text("pk"),
             sort_key=_text("sk"),
             billing_mode=dynamodb.BillingMode.PAY_PER_REQUEST,
-            encryption=dynamodb.TableEncryption.AWS_MANAGED,
+            encryption=dynamodb.TableEncryption.CUSTOMER_MANAGED if key else dynamodb.TableEncryption.AWS_MANAGED,
+            encryption_key=key,
             point_in_time_recovery_specification=dynamodb.PointInTimeRecoverySpecification(
                 point_in_time_recovery_enabled=True
             ),
@@ -50,14 +61,18 @@ class Storage(Construct):
         self.bucket = s3.Bucket(
             self,
             "Bucket",
-            encryption=s3.BucketEncryption.S3_MANAGED,
+            encryption=s3.BucketEncryption.KMS if key else s3.BucketEncryption.S3_MANAGED,
+            encryption_key=key,
+            bucket_key_enabled=True if key else None,
             block_public_access=s3.BlockPublicAccess.BLOCK_ALL,
             enforce_ssl=True,
             lifecycle_rules=rules,
             removal_policy=removal,
         )
         accept(self.bucket, "S1", "Access logs need a second bucket. CloudTrail data events serve those who want them.")
-        self.phase_logs = logs.LogGroup(self, "PhaseLogs", retention=log_retention, removal_policy=removal)
+        self.phase_logs = logs.LogGroup(
+            self, "PhaseLogs", retention=log_retention, removal_policy=removal, encryption_key=key
+        )
         # These ids must never change: CloudFormation would replace the resource, and the runs would be gone.
         for resource, name in ((self.table, "Table"), (self.bucket, "Bucket"), (self.phase_logs, "PhaseLogs")):
             cast(CfnResource, resource.node.default_child).override_logical_id(f"PhaseGate{name}")

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 
+import pytest
 import yaml
 
 from tests.e2e.harness import ROOT, Cloud, unique, until
@@ -19,7 +20,7 @@ open(sys.argv[-1], "wb").write(boto3.client("s3").get_object(Bucket=bucket, Key=
 
 
 def test_the_install_command_gives_a_unit_whose_agent_runs_phases(cloud, new_builder, out, tmp_path):
-    """A script stands in for `aws s3 cp`. --impact is left out, as it needs a package index."""
+    """The install has a script for `aws s3 cp`, and the upgrade none. --impact would need a package index."""
     builder, prefix, tools = new_builder(start=False), tmp_path / "root", tmp_path / "bin"
     tools.mkdir()
     (tools / "aws").write_text(AWS_CLI.format(python=sys.executable))
@@ -29,9 +30,10 @@ def test_the_install_command_gives_a_unit_whose_agent_runs_phases(cloud, new_bui
         cloud.outputs["InstallCommand"].replace(" --impact", "")
         + f" --pool {unique()} --groups docker,kvm --prefix {prefix}"
     )
-    env = builder.env | {"PATH": f"{tools}:{os.environ['PATH']}", "TMPDIR": str(tmp_path)}
+    env = builder.env | {"PATH": f"{tools}:{os.defpath}", "TMPDIR": str(tmp_path)}
     upgrade = command.partition(" --pool")[0] + f" --prefix {prefix}"
-    subprocess.run(["sh", "-ec", f"umask 077; {command}; {upgrade}"], env=env, check=True)
+    subprocess.run(["sh", "-ec", f"umask 077; {command}; rm {tools}/aws; hash -r; {upgrade}"], env=env, check=True)
+    [release] = prefix.glob("opt/phasegate/release.*")
     assert not [path for path in (prefix / "opt").rglob("*") if not path.stat().st_mode & 0o004 or path.suffix == ".so"]
 
     path = prefix / "etc/systemd/system/phasegate-agent.service"
@@ -42,6 +44,8 @@ def test_the_install_command_gives_a_unit_whose_agent_runs_phases(cloud, new_bui
         assert "phasegate-agent" not in verified.stderr
     builder.command = shlex.split(unit["ExecStart"])
     builder.start()
+    subprocess.run(["sh", "-ec", upgrade], env=env, check=True)
+    assert release.exists(), "a release is kept while a process runs from it"
     run = cloud.run(
         "portable", instanceId=builder.id, params=out.params(ONE='mkdir data; echo hello; pwd > "$OUT/cwd"')
     )
@@ -49,10 +53,14 @@ def test_the_install_command_gives_a_unit_whose_agent_runs_phases(cloud, new_bui
     assert "checkpoint" in run.summary["results"]["one"] and until(lambda: cloud.phase_log(run.name)) == ["hello"]
 
 
-def test_the_install_script_refuses_what_would_not_stay_text(tmp_path):
-    arguments = ["--table", "t", "--region", "r", "--prefix", tmp_path, "--pool", "a\nUser=root"]
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [(["--pool", "a\nUser=root"], "--pool takes"), (["--isolated", "--groups", "kvm,docker"], "--groups docker would")],
+)
+def test_the_install_script_refuses_what_would_not_stay_text_or_isolated(tmp_path, options, message):
+    arguments = ["--table", "t", "--region", "r", "--prefix", tmp_path, *options]
     refused = subprocess.run(["sh", ROOT / "cdk/install.sh", *arguments], capture_output=True, text=True)
-    assert (refused.returncode, list(tmp_path.iterdir())) == (2, []) and "--pool takes" in refused.stderr
+    assert (refused.returncode, list(tmp_path.iterdir())) == (2, []) and message in refused.stderr
 
 
 def test_a_second_stack_and_its_redeployment_with_other_phases(cloud, builder, out, tmp_path):
