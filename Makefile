@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint bench test-install schemas constraints
+.PHONY: setup demo test lint bench test-install test-vm schemas constraints
 
 setup: .venv/.installed node_modules/.installed
 
@@ -34,6 +34,10 @@ lint: setup
 
 test-install: setup
 	.ci/check-install
+
+test-vm: setup
+	$(BIN)/python -m tests.vm.disk
+	TEST_VM=1 $(BIN)/pytest -v --maxfail 3 tests/vm
 
 bench: setup
 	$(BIN)/python -m benchmarks.gate

@@ -54,3 +54,9 @@ def test_a_fetched_artifact_has_its_mode(cloud, builder, out, tmp_path):
     (tmp_path / "fetched").mkdir()
     assert cloud.cli("artifacts", run.name, cwd=tmp_path / "fetched").returncode == 0
     assert [file.stat().st_mode & 0o777 for file in (tmp_path / "fetched").rglob("tool")] == [0o750]
+
+
+def test_a_task_whose_row_is_not_seen_at_the_first_look_still_runs(cloud, builder, out):
+    with cloud.fault(f"builder-{builder.id}", "dynamodb:GetItem", "attempt#", reply="{}", times=1) as hits:
+        run = cloud.run("plain", instanceId=builder.id, params=out.params(), phase="one")
+        assert (run.status, out.lines(), hits()) == ("SUCCEEDED", ["one"], 1)

@@ -117,3 +117,5 @@ def test_an_agent_that_leaves_during_an_approval_runs_finally_by_itself_and_once
     run.stop()
     until(lambda: cloud.sweep() or "finally" in (cloud.record(run.name)["summary"] or {}))
     assert out.lines() == ["one", "finally stopped"]
+    closing = cloud.journal(run.name, "result")[-1]["result"]
+    assert closing["startedAt"] <= closing["endedAt"]

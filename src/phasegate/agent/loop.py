@@ -80,7 +80,10 @@ class Agent:
 
     def _handle(self, notice: Row) -> None:
         task_id = notice["sk"].removeprefix(protocol.TASK)
-        row = self._table.get(self._key, protocol.ATTEMPT + task_id) or {}
+        row = self._table.get(self._key, protocol.ATTEMPT + task_id)
+        if row is None:  # a read beside the transaction that writes both rows may see only one
+            time.sleep(1)
+            row = self._table.get(self._key, protocol.ATTEMPT + task_id) or {}
         state, folder = row.get("state"), TaskFolder(self._tasks / task_id)
         known = row.get("schemaVersion") == SCHEMA_VERSION
         limit = row["body"]["heartbeatSeconds"] if known else 60

@@ -65,7 +65,7 @@ class Workspace:
     def close_session(self, task: Task, result: Result) -> None:
         self._session.path.unlink(missing_ok=True)
         if self.mark():
-            ending = {key: result.get(key) for key in ("status", "exitCode", "error")}
+            ending = {key: result.get(key) for key in ("status", "exitCode", "error", "startedAt", "endedAt")}
             self.set_mark(
                 closed=task["session"], closedAs=ending, outcome=task["command"]["env"].get("PHASEGATE_OUTCOME")
             )

@@ -1,0 +1,44 @@
+# Each command runs the script that a test passes for it.
+pipelines:
+  plain: &plain
+    networkHealthCheck: false
+    heartbeatSeconds: 180
+    cancelGraceSeconds: 5
+    params: {ONE: "", TWO: "", SETUP: "", FINALLY: "", IMAGE: "localhost/tools:1"}
+    env: {AWS_EC2_METADATA_DISABLED: "true"}
+    secrets: {TOKEN: /vm/token}
+    checkpoint: [data]
+    artifacts: reports/**
+    setup: eval "$SETUP"
+    finally: eval "$FINALLY"
+    phases:
+      - {name: one, run: eval "$ONE"}
+      - {name: two, run: eval "$TWO"}
+
+  sealed:
+    <<: *plain
+    isolated: true
+
+  boxed:
+    <<: *plain
+    phases:
+      - {name: one, run: eval "$ONE", image: "${IMAGE}", role: "arn:aws:iam::000000000000:role/deploy"}
+      - {name: two, run: eval "$TWO"}
+
+  hasty:
+    <<: *plain
+    phases:
+      - {name: one, run: eval "$ONE", timeoutSeconds: 8, retries: 1}
+
+  guarded:
+    networkHealthCheck: false
+    params: {BASE: HEAD}
+    phases:
+      - name: change
+        run: |
+          git init -q . && printf 'def f():\n    return 1\n' > app.py
+          printf 'from app import f\n\n\ndef test_f():\n    assert f()\n' > test_app.py
+          git add . && git -c user.name=a -c user.email=a@example.com commit -qm base
+          sed -i s/1/2/ app.py
+      - {name: impact, uses: impact}
+      - {name: test, run: 'echo "TESTS=$(cat "$PHASEGATE_IMPACT_TESTS")" > "$PHASEGATE_OUTPUT"'}
