@@ -109,8 +109,6 @@ class Task(TypedDict):
     bucket: str
     logGroup: str
     isolated: NotRequired[bool]
-    expectedArtifacts: NotRequired[list[str]]
-    """Those of `artifacts` for which matching nothing is worth a warning."""
 
 
 class Result(TypedDict):

@@ -140,7 +140,7 @@ def test_an_isolated_phase_reaches_none_of_it(guest):
 
 def test_the_agent_follows_no_link_that_an_isolated_phase_leaves(guest):
     guest.run("echo LEAK=yes > /var/lib/phasegate/private; chown phasegate /var/lib/phasegate/private")
-    script = 'mkdir reports; ln -s /var/lib/phasegate/private reports/; ln -sf /var/lib/phasegate/private "$PHASEGATE_OUTPUT"'
+    script = 'f=/var/lib/phasegate/private; mkdir reports; ln -s $f reports/; ln -sf $f "$PHASEGATE_OUTPUT"'
     run = start(guest, "sealed", ONE=script).wait()
     assert "$PHASEGATE_OUTPUT can't be read" in run.summary["error"]
     assert "LEAK" not in guest.cloud.everything_stored(run)
@@ -148,7 +148,7 @@ def test_the_agent_follows_no_link_that_an_isolated_phase_leaves(guest):
 
 def test_a_run_has_its_own_user_and_cgroup_and_its_daemon_lives_until_finally(guest):
     users = guest.run("getent passwd")
-    one = 'echo "USER=$(id -un)" > "$PHASEGATE_OUTPUT"; sed -n "s,^0::.*/,UNIT=,p" /proc/self/cgroup >> "$PHASEGATE_OUTPUT"'
+    one = '(echo "USER=$(id -un)"; sed -n "s,^0::.*/,UNIT=,p" /proc/self/cgroup) > "$PHASEGATE_OUTPUT"'
     daemon = "setsid sleep 555 >/dev/null 2>&1 & sleep 1"
     run = held(guest, "sealed", SETUP=daemon, ONE=one, FINALLY="pgrep -xf 'sleep 555'")
     denied = guest.run("systemctl show -p IPAddressDeny --value 'phasegate-run-*.service'").split()

@@ -1,11 +1,11 @@
 """Reads YAML into plain values that remember their lines and keep their spelling."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
 
-from phasegate.encoding import encoding_of
 from phasegate.pipeline.values import show
 
 Location = tuple[str | int, ...]
@@ -67,7 +67,7 @@ def _explain(error: yaml.MarkedYAMLError) -> str:
 
 def _decode(data: bytes) -> str:
     try:
-        text = data.decode(encoding_of(data))
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         raise Malformed(data.count(b"\n", 0, error.start) + 1, "is not UTF-8. Save the file as UTF-8.") from None
     if "\0" in text:

@@ -1,10 +1,10 @@
 """Reads the `K=V` lines that a phase wrote to $PHASEGATE_OUTPUT."""
 
+import json
 import re
 from collections.abc import Sequence
 
 from phasegate.agent.process.masking import mask
-from phasegate.encoding import encoding_of
 
 FILE_LIMIT = 256 * 1024
 VALUES_LIMIT = 32 * 1024
@@ -15,7 +15,7 @@ def read_outputs(data: bytes, secrets: Sequence[str]) -> tuple[dict[str, str], l
     if len(data) > FILE_LIMIT:
         raise ValueError(f"$PHASEGATE_OUTPUT is over {FILE_LIMIT} bytes. Pass large values as files.")
     try:
-        text = data.decode(encoding_of(data))
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError:
         raise ValueError("$PHASEGATE_OUTPUT is not UTF-8. Write it as UTF-8.") from None
     outputs, changed, written = {}, [], set(_lines(text))
