@@ -109,6 +109,8 @@ class Task(TypedDict):
     bucket: str
     logGroup: str
     isolated: NotRequired[bool]
+    branch: NotRequired[bool]
+    """It gives outputs and artifacts. Its other changes to the workspace are dropped, and no checkpoint is saved."""
 
 
 class Result(TypedDict):

@@ -62,6 +62,8 @@ class Attempt:
                 result = {"status": "failed", "error": f"the builder could not run it: {error}"}
             if self._role:
                 self._role.end()
+            with self._warning("its changes to the workspace could not be dropped"):
+                self._workspace.put_back()
             if self._closing:
                 with self._warning("PHASEGATE_TMP could not be wiped, or the run's processes ended"):
                     self._workspace.clean_up()
@@ -100,7 +102,9 @@ class Attempt:
             }
         if self._is_unwanted():
             return self._cut_off()
-        if not self._closing:
+        if task.get("branch"):
+            workspace.set_aside()
+        elif not self._closing:
             workspace.set_mark(used=True, dirty=True, filled=[], outcome=None)
         job = job_for(task, workspace, secrets, self._heartbeat is not None and not self._closing)
         if self._role and (keys := job["command"]["env"].keys() & {"AWS_ACCESS_KEY_ID", "AWS_PROFILE"}):
@@ -168,7 +172,7 @@ class Attempt:
         if self._role and self._role.problem:
             self._warnings.append(f"its credentials were not renewed, as {self._role.problem}.")
         # What `finally` deletes of a checkpoint is to be restored.
-        if not (self._closing and self._workspace.mark().get("checkpoint")):
+        if not task.get("branch") and not (self._closing and self._workspace.mark().get("checkpoint")):
             with suppress(OSError):
                 self._workspace.note_contents(task["checkpointPaths"])
         if task["kind"] == "phase" and "exitCode" in result:
@@ -203,7 +207,7 @@ class Attempt:
         if task["impact"] and result["status"] == "succeeded":
             with self._warning("the analysis could not be stored"):
                 self._store_analysis(result, abandon)
-        elif task["checkpointPaths"] and result["status"] == "succeeded":
+        elif task["checkpointPaths"] and result["status"] == "succeeded" and not task.get("branch"):
             with self._warning("the checkpoint could not be stored"):
                 self._store_checkpoint(result, abandon)
         if task["artifacts"]:

@@ -37,8 +37,19 @@ class Workspace:
         """So that `check` can tell what went missing while no command ran."""
         self.set_mark(filled=self.home.ask(files.look, paths=[".", *checkpoint_paths])["filled"])
 
+    def set_aside(self) -> None:
+        self.set_mark(used=True, outcome=None, aside=True)
+        self.home.ask(files.set_aside)
+
+    def put_back(self) -> None:
+        """Drops what a branch has changed."""
+        if self.mark().get("aside"):
+            self.home.ask(files.put_back)
+            self.set_mark(aside=False)
+
     def check(self) -> None:
         """If the workspace or a checkpoint's path was deleted or emptied, forgets the work and the session."""
+        self.put_back()
         mark = self.mark()
         if mark.get("used") or mark.get("checkpoint"):
             filled = mark.get("filled", [])

@@ -1,14 +1,14 @@
 """The rules of a pipeline that span several keys."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from phasegate.pipeline import triggers
 from phasegate.pipeline.document import Location
-from phasegate.pipeline.plan import PARAM_REFERENCE, Plan, Trigger, all_secrets, param_problem
+from phasegate.pipeline.plan import PARAM_REFERENCE, Phase, Plan, Trigger, all_secrets, param_problem
 from phasegate.pipeline.request import KEYS, read_request
-from phasegate.pipeline.values import suggest
+from phasegate.pipeline.values import show, suggest
 
 Problems = Iterator[tuple[Location, str]]
 TASK_LIMIT = 128 * 1024
@@ -20,9 +20,10 @@ SECRETS_POLICY_LIMIT = 3900
 """What the builder's managed policy has left of its 6,144 characters, for the secrets' ARNs."""
 
 
-def problems(plans: Mapping[str, Plan]) -> Problems:
+def problems(plans: Mapping[str, Plan], places: Mapping[str, Sequence[Location]]) -> Problems:
+    """`places` says where in its pipeline each of a plan's phases was written."""
     for name, plan in plans.items():
-        yield from ((("pipelines", name, *at), text) for at, text in _pipeline(plan))
+        yield from ((("pipelines", name, *at), text) for at, text in _pipeline(plan, places[name]))
     if (count := sum(len(plan["triggers"]) for plan in plans.values())) > MAX_TRIGGERS:
         yield ("pipelines",), f"have {count} triggers, and a stack can have {MAX_TRIGGERS}. Use a second stack."
     secrets = {PARAM_REFERENCE.sub("*", secret["name"]) for plan in plans.values() for secret in all_secrets(plan)}
@@ -33,7 +34,7 @@ def problems(plans: Mapping[str, Plan]) -> Problems:
         )
 
 
-def _pipeline(plan: Plan) -> Problems:
+def _pipeline(plan: Plan, places: Sequence[Location]) -> Problems:
     for name, param in plan["params"].items():
         if param["default"] and (problem := param_problem(param, param["default"])):
             yield ("params", name), f"its default {problem}"
@@ -43,7 +44,10 @@ def _pipeline(plan: Plan) -> Problems:
     yield from _variables(plan, plan, ())
     for kind, hook in plan["hooks"].items():
         yield from _references(plan, hook.get("image", ""), (kind, "image"))
-    yield from _phases(plan)
+    if "concurrency" in plan:
+        yield from _references(plan, plan["concurrency"]["group"], ("concurrency", "group"))
+    yield from _caches(plan)
+    yield from _phases(plan, places)
     for index, trigger in enumerate(plan["triggers"]):
         yield from (((("triggers", index, *where)), problem) for where, problem in _trigger(plan, trigger))
 
@@ -65,31 +69,64 @@ def _references(plan: Plan, template: str, at: Location) -> Problems:
             yield at, f"uses the param {name}. Declare it under 'params'. {hint}".strip()
 
 
-def _phases(plan: Plan) -> Problems:
-    seen: set[str] = set()
+def _caches(plan: Plan) -> Problems:
+    taken: list[str] = []
+    for index, cache in enumerate(plan.get("cache", [])):
+        yield from _references(plan, cache["scope"], ("cache", index, "scope"))
+        for path in cache["paths"]:
+            if path == "." or any(f"{file}/".startswith(f"{path}/") for file in cache["keyFiles"]):
+                yield ("cache", index, "paths"), f"{path!r} holds a key file. Name only what is made from those."
+            elif any(f"{path}/".startswith(f"{other}/") or other.startswith(f"{path}/") for other in taken):
+                yield ("cache", index, "paths"), f"{path!r} overlaps an earlier cache. Keep it in one."
+        taken += cache["paths"]
+
+
+def _phases(plan: Plan, places: Sequence[Location]) -> Problems:
     analysed = False
     shared = [plan["env"], plan["secrets"], plan["hooks"], plan["artifacts"], plan["checkpoint"]]
-    for index, phase in enumerate(plan["phases"]):
-        at: Location = ("phases", index)
-        if phase["name"].lower() in seen:
-            yield (*at, "name"), f"an earlier phase is also named {phase['name']!r}. Rename one."
-        if phase["name"].lower() == "all":
-            yield (*at, "name"), "'all' is reserved: in an input it means every phase. Choose another name."
-        seen.add(phase["name"].lower())
+    for at, phase in zip(places, plan["phases"], strict=True):
+        approval = plan["groups"][phase["group"]]["approval"] if "group" in phase else phase["approval"]
         if len(json.dumps([phase, shared, plan["env"], plan["secrets"]])) > TASK_LIMIT:
             yield at, f"with the pipeline's env and hooks, is larger than {TASK_LIMIT} bytes. Move text into files."
         yield from _variables(plan, phase, at)
         yield from _references(plan, phase.get("image", ""), (*at, "image"))
         if not analysed and phase["changed"]:
             yield (*at, "when"), "needs an earlier phase with 'uses: impact'."
-        if not analysed and phase["approval"] and phase["approval"]["whenRiskAtLeast"]:
-            yield (*at, "approval"), "needs an earlier phase with 'uses: impact', or else 'approval: always'."
+        if not analysed and approval and approval["whenRiskAtLeast"]:
+            yield (*at[:2], "approval"), "needs an earlier phase with 'uses: impact', or else 'approval: always'."
+        if plan["checkpoint"] is None and approval and approval.get("releaseBuilder"):
+            yield (*at[:2], "approval"), "has releaseBuilder, which needs the pipeline's 'checkpoint': paths, or none."
+        if plan["checkpoint"] is None and phase.get("resumable"):
+            yield (*at, "resumable"), "needs the pipeline's 'checkpoint', with the paths that it picks up from."
+        yield from _conditions(plan, phase, (*at, "when", "params"))
+        yield from _sources(plan, phase, (*at, "artifactsFrom"))
         if phase["impact"]:
             if analysed:
                 yield (*at, "uses"), "a pipeline can have one impact phase. Remove this one."
             analysed = True
             for key in ("base", "head"):
                 yield from _references(plan, phase["impact"][key], (*at, "with", key))
+
+
+def _conditions(plan: Plan, phase: Phase, at: Location) -> Problems:
+    for name in (name for condition in phase.get("whenParams", []) for name in condition):
+        if name not in plan["params"]:
+            yield from _references(plan, f"${{{name}}}", (*at, name))
+
+
+def _sources(plan: Plan, phase: Phase, at: Location) -> Problems:
+    if "artifactsFrom" not in phase:
+        return
+    before, group = plan["phases"][: plan["phases"].index(phase)], phase.get("group", "")
+    earlier = {other["name"]: other for other in before if other.get("group") != group}
+    for name in phase["artifactsFrom"]:
+        if name not in earlier:
+            known = any(other["name"] == name for other in plan["phases"])
+            hint = "Name one that ends before this one starts." if known else suggest(name, earlier)
+            yield at, f"{show(name)} is not an earlier phase. {hint}"
+    sources = [earlier[name] for name in phase["artifactsFrom"] if name in earlier]
+    if sources and not plan["artifacts"] and not any(source["artifacts"] for source in sources):
+        yield at, f"{sources[0]['name']} has no 'artifacts'. Add them there."
 
 
 def _trigger(plan: Plan, trigger: Trigger) -> Problems:
@@ -109,7 +146,7 @@ def _trigger(plan: Plan, trigger: Trigger) -> Problems:
     for name, problem in request.problems:
         if name not in mapped & known:
             yield ("input", *name.split(".")), problem
-    if not given.keys() & {"instanceId", "pool", "runId"}:
+    if not given.keys() & {"instanceId", "pool", "runId"} and "pool" not in plan:
         yield ("input",), "needs 'pool' or 'instanceId'."
     for name, param in plan["params"].items():
         if (

@@ -9,16 +9,18 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from phasegate.pipeline import values
 from phasegate.pipeline.document import Scalar
+from phasegate.pipeline.request import as_pool
 
 TEXT_LIMIT = 32 * 1024
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,59}"
 PIPELINE_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}"
 IMAGE_PATTERN = r"(?!-)([\w./:@-]|\$\{\w+\}){1,512}"
+SECRET_PATTERN = r"([\w/.+=@-]|\$\{\w+\})+"
 ROLE_PATTERN = r"arn:aws[a-z-]*:iam::\d{12}:role/[\w+=,.@/-]{1,576}"
 DAY = 86400
 
 
-def whole(default: int, minimum: int, maximum: int, description: str) -> Any:
+def whole(default: int | None, minimum: int, maximum: int, description: str) -> Any:
     field: Any = Field(default, description=description, json_schema_extra={"minimum": minimum, "maximum": maximum})
     field.metadata.append(BeforeValidator(lambda value: values.as_whole(value, minimum, maximum)))
     return field
@@ -97,6 +99,15 @@ def listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
+def _choices(value: object) -> object:
+    items = listed(value)
+    if isinstance(items, list) and None in items:
+        raise ValueError("has an empty item, or one that YAML reads as null. Quote it.")
+    if isinstance(items, list) and any(isinstance(item, dict) for item in items):
+        raise ValueError("must list plain values. For a further combination, add a branch under 'parallel'.")
+    return items
+
+
 def _lines(value: object) -> object:
     """A block of text, also as an item of a list, has a pattern on each line."""
     items = listed(value)
@@ -127,6 +138,12 @@ Variable = Annotated[str, BeforeValidator(_variable)]
 Relative = Annotated[str, BeforeValidator(_relative)]
 WorkspacePath = Annotated[Relative, AfterValidator(_literal)]
 Globs = Annotated[list[Relative], BeforeValidator(_lines, json_schema_input_type=list[str] | str)]
+Choices = Annotated[
+    list[Text], Field(min_length=1), BeforeValidator(_choices, json_schema_input_type=list[Text] | str | float | bool)
+]
+Paths = Annotated[list[WorkspacePath], BeforeValidator(_lines, json_schema_input_type=list[str] | str)]
+Names = Annotated[list[str], BeforeValidator(values.as_names, json_schema_input_type=list[str] | str)]
+Pool = Annotated[str, BeforeValidator(as_pool)]
 PhaseName = Annotated[str, BeforeValidator(_name(NAME_PATTERN, "Use up to 60 letters, digits, '_', '.' and '-'."))]
 PipelineName = Annotated[str, BeforeValidator(_name(PIPELINE_PATTERN, "Use up to 40 letters, digits, '_' and '-'."))]
 Shell = Annotated[Text, AfterValidator(_shell)]

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from pydantic import ValidationError
 
 from phasegate.errors import UserError
 from phasegate.health.registry import SETTINGS
-from phasegate.pipeline import consistency, model, plan, values
+from phasegate.pipeline import consistency, model, phases, plan, values
 from phasegate.pipeline.document import Document, Location, Malformed, read_document
 
 FILE_LIMIT = 2 * 1024 * 1024
@@ -41,9 +41,16 @@ def load_plans(path: Path, environ: Mapping[str, str] = os.environ) -> dict[str,
     except ValidationError as error:
         problems = list(_explain(error))
     else:
+        problems = [
+            (("pipelines", name, *at), text)
+            for name, found in parsed.pipelines.items()
+            for at, text in phases.problems(found)
+        ]
+    if not problems:
         defaults = plan.settings_from(environ)
         plans = {name: _plan(name, found, parsed.retention_days, defaults) for name, found in parsed.pipelines.items()}
-        problems = list(consistency.problems(plans))
+        places = {name: list(phases.places(found)) for name, found in parsed.pipelines.items()}
+        problems = list(consistency.problems(plans, places))
     if problems or document.duplicates:
         raise UserError(_report(path, document, problems))
     return plans
@@ -67,7 +74,7 @@ def _section(at: Location) -> type[model.Section]:
     for step in steps:
         section = model.SECTIONS[str(step)]
         if step in model.COLLECTIONS:
-            next(steps)
+            next(steps, None)
     return section
 
 
@@ -98,64 +105,31 @@ def _plan(name: str, found: model.Pipeline, retention_days: int, defaults: Mappi
         "retentionDays": retention_days,
         "params": every["params"],
         "env": found.env,
-        "secrets": _secrets(found.secrets),
+        "secrets": phases.secrets(found.secrets),
         "checkpoint": None if found.checkpoint is None else _outermost(found.checkpoint),
         "artifacts": found.artifacts,
         "hooks": {kind: _hook(hook, found) for kind, hook in hooks.items() if hook},
-        "phases": [_phase(phase, found) for phase in found.phases],
+        "phases": phases.flatten(found),
         "triggers": every["triggers"],
     }
     if found.isolated:
         made["isolated"] = True
+    if groups := phases.groups(found):
+        made["groups"], made["aliases"] = groups, phases.aliases(found)
+    if found.concurrency:
+        made["concurrency"] = every["concurrency"]
+    if found.pool:
+        made["pool"] = found.pool
+    if found.timeout_seconds:
+        made["timeoutSeconds"] = found.timeout_seconds
+    if found.cache:
+        made["cache"] = [{"paths": _outermost(c.paths), "keyFiles": c.key_files, "scope": c.scope} for c in found.cache]
     return made
 
 
-def _runtime(own: model.Runtime, pipeline: model.Runtime) -> plan.Runtime:
-    keys = {key: getattr(own, key) or getattr(pipeline, key) for key in model.Runtime.model_fields}
-    return cast(plan.Runtime, {key: value for key, value in keys.items() if value})
-
-
 def _hook(found: model.Setup, pipeline: model.Pipeline) -> plan.Hook:
-    return {"run": found.run, "timeoutSeconds": found.timeout_seconds, **_runtime(found, pipeline)}
+    return {"run": found.run, "timeoutSeconds": found.timeout_seconds, **phases.runtime(found, pipeline)}
 
 
 def _outermost(paths: list[str]) -> list[str]:
     return sorted({p for p in paths if not any(p != o and (o == "." or p.startswith(o + "/")) for o in paths)})
-
-
-def _secrets(found: Mapping[str, model.Secret]) -> dict[str, plan.Secret]:
-    return {
-        variable: {
-            "source": "parameter" if secret.parameter else "secretsManager",
-            "name": secret.parameter or secret.secrets_manager or "",
-            "key": secret.key,
-            "optional": secret.optional,
-        }
-        for variable, secret in found.items()
-    }
-
-
-def _phase(found: model.Phase, pipeline: model.Pipeline) -> plan.Phase:
-    options = found.options or model.ImpactOptions.model_validate({})
-    head = options.head or ("${HEAD}" if "HEAD" in pipeline.params else "")
-    approval: plan.Approval | None = None
-    if found.approval:
-        level = found.approval.when_risk_at_least
-        approval = {
-            "whenRiskAtLeast": None if level == "always" else level,
-            "timeoutSeconds": found.approval.timeout_seconds,
-        }
-    runtime: plan.Runtime = {} if found.uses else _runtime(found, pipeline)
-    return {
-        **runtime,
-        "name": found.name,
-        "run": found.run,
-        "impact": {"base": options.base, "head": head, "repo": options.repo} if found.uses else None,
-        "timeoutSeconds": found.timeout_seconds,
-        "retries": found.retries,
-        "env": found.env,
-        "secrets": _secrets(found.secrets),
-        "artifacts": found.artifacts,
-        "changed": found.when.changed if found.when else None,
-        "approval": approval,
-    }

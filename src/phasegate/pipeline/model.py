@@ -1,5 +1,6 @@
 """The pipeline file's keys, defaults and limits."""
 
+import math
 import re
 from typing import Annotated, Any, ClassVar, Self
 
@@ -13,6 +14,7 @@ from phasegate.pipeline.plan import LEVELS, ON_DEGRADED, POLICIES
 from phasegate.pipeline.schedule import as_schedule
 
 MAX_PHASES = 100
+MAX_BRANCHES = 64
 MAX_PIPELINES = 100
 
 
@@ -66,7 +68,7 @@ class Secret(Section):
         if bool(self.parameter) == bool(self.secrets_manager):
             raise ValueError("needs either 'parameter' or 'secretsManager'.")
         name = self.parameter or self.secrets_manager or ""
-        if not re.fullmatch(r"([\w/.+=@-]|\$\{\w+\})+", name, re.ASCII):
+        if not re.fullmatch(fields.SECRET_PATTERN, name, re.ASCII):
             raise ValueError(f"{values.show(name)} is not valid. Give the secret's name, not its ARN or a wildcard.")
         if "${" in name and not re.match(r"/?[^/$]+/", name):
             raise ValueError(f"{values.show(name)} needs a fixed folder before its first param, such as /ci/${{NAME}}.")
@@ -98,13 +100,42 @@ class ImpactOptions(Section):
 
 
 class When(Section):
-    changed: Globs = Field(min_length=1, description="The phase runs only if a changed file matches one of these.")
+    changed: Globs = Field([], min_length=1, description="The phase runs only if a changed file matches one of these.")
+    params: dict[Variable, fields.Choices] = Field({}, min_length=1, description="A value, a list or a glob for each.")
+
+    @model_validator(mode="after")
+    def _some_condition(self) -> Self:
+        if not self.changed and not self.params:
+            raise ValueError("needs 'params' or 'changed'.")
+        return self
 
 
 class Approval(Section):
     shorthand = "whenRiskAtLeast"
     when_risk_at_least: str = choice("always", ("always", *LEVELS), "The lowest risk that needs approval.")
     timeout_seconds: int = whole(DAY, 1, 14 * DAY, "How long to wait for a decision.")
+    release_builder: Flag = Field(False, description="Give up the builder while waiting. It needs a `checkpoint`.")
+
+
+class Network(Section):
+    send: float = fields.number(0, 0, 1e6, "What the phase sends, in GB.")
+    receive: float = fields.number(0, 0, 1e6, "What the phase receives, in GB.")
+    model_config = ConfigDict(alias_generator=lambda name: f"{name}GB")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _none(cls, value: Any) -> Any:
+        if isinstance(value, str) and value.strip().lower() == "none":
+            return {}
+        if not isinstance(value, dict) or all(item is None for item in value.values()):
+            raise ValueError("must be 'none', or a mapping such as {receiveGB: 40, sendGB: 1}.")
+        return value
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core_schema: Any, handler: Any) -> Any:
+        schema = handler(core_schema)
+        handler.resolve_ref_schema(schema).update(type=["object", "string"], pattern="^none$")
+        return schema
 
 
 class Phase(Runtime):
@@ -119,11 +150,44 @@ class Phase(Runtime):
     artifacts: Globs = []
     when: When | None = None
     approval: Approval | None = None
+    allow_failure: Flag = Field(False, description="The run goes on if the phase fails, with a warning.")
+    artifacts_from: fields.Names = Field([], description="Earlier phases whose artifacts this one gets.")
+    network: Network | None = Field(None, description="What the phase will transfer, or `none`.")
+    resumable: Flag = Field(False, description="It picks up from its own files, so it may be moved while it runs.")
+    parallel: list["Phase"] = Field([], min_length=1, description="Branches that run side by side, in place of `run`.")
+    matrix: dict[Variable, fields.Choices] = Field({}, min_length=1, description="A branch for each combination.")
+    fail_fast: Flag = Field(False, description="A branch that fails ends the others.")
+    max_parallel: int | None = whole(None, 1, 1000, "How many branches run at once.")
+
+    @property
+    def width(self) -> int:
+        """How many phases it stands for."""
+        return sum(branch.width for branch in self.parallel) or math.prod(map(len, self.matrix.values()))
+
+    @model_validator(mode="after")
+    def _sound_group(self) -> Self:
+        if self.parallel and self.matrix:
+            raise ValueError("has both 'parallel' and 'matrix'. Put the matrix on a branch.")
+        if self.uses and self.matrix:
+            raise ValueError("has 'uses: impact', which runs once and can't have a matrix.")
+        if not (self.parallel or self.matrix) and (self.fail_fast or self.max_parallel):
+            raise ValueError("has 'failFast' or 'maxParallel', which go only with 'parallel' or 'matrix'.")
+        if self.width > MAX_BRANCHES:
+            raise ValueError(f"has {self.width} branches, and the limit is {MAX_BRANCHES}. Cut some, or split it.")
+        for branch in self.parallel:
+            if branch.parallel:
+                raise ValueError(f"has the group {branch.name} inside it, and groups don't nest. List its branches.")
+            if branch.uses:
+                raise ValueError(f"has 'uses: impact' in {branch.name}, which can't be a branch. Put it before.")
+            if branch.approval or branch.fail_fast or branch.max_parallel:
+                key = "approval" if branch.approval else "failFast" if branch.fail_fast else "maxParallel"
+                raise ValueError(f"has {key!r} on its branch {branch.name}. Put it on the group.")
+        return self
 
     @model_validator(mode="after")
     def _one_action(self) -> Self:
-        if bool(self.run) == bool(self.uses):
-            raise ValueError("needs 'run' with a command, or 'uses: impact', and not both.")
+        if bool(self.run) + bool(self.uses) + bool(self.parallel) != 1:
+            raise ValueError("needs 'run' with a command, 'uses: impact' or 'parallel', and only one of them.")
         if self.options and not self.uses:
             raise ValueError("has 'with', which goes only with 'uses'.")
         if self.uses and (self.shell or self.image or self.role):
@@ -143,6 +207,22 @@ class Trigger(Section):
         if bool(self.schedule) == bool(self.pattern):
             raise ValueError("needs either 'schedule' or 'pattern'.")
         return self
+
+
+class Concurrency(Section):
+    shorthand = "group"
+    group: Text = Field(min_length=1, description="One run of it goes at a time. It may hold ${PARAM}.")
+    cancel_older: Flag = Field(False, description="A newer run cancels the older ones.")
+
+
+class Cache(Section):
+    paths: fields.Paths = Field(min_length=1, description="What to keep, in the workspace.")
+    key_files: Globs = Field(min_length=1, description="The files whose contents name the entry.")
+    scope: Text = Field("", description="Runs share an entry only if this is the same. It may hold ${PARAM}.")
+
+
+def _caches(value: object) -> object:
+    return [value] if isinstance(value, dict) else value
 
 
 def _checkpoint(value: object) -> object:
@@ -167,6 +247,10 @@ class PipelineKeys(Runtime):
     wait_seconds: int = whole(3600, 0, 7 * DAY, "How long `wait` and `move` wait for a healthy builder.")
     recheck_seconds: int = whole(30, 1, 3600, "The first pause before a degraded builder is checked again.")
     isolated: Flag = Field(False, description="Run only on builders that give each run a user of its own.")
+    pool: fields.Pool | None = Field(None, description="For a start that names no builder and no pool.")
+    timeout_seconds: int | None = whole(None, 1, 360 * DAY, "After this an execution ends as failed.")
+    concurrency: Concurrency | None = None
+    cache: Annotated[list[Cache], Field(max_length=10), BeforeValidator(_caches)] = []
     params: dict[Variable, Param] = Field({}, max_length=100)
     env: dict[Variable, Text] = {}
     secrets: dict[Variable, Secret] = {}
@@ -207,6 +291,10 @@ SECTIONS: dict[str, type[Section]] = {
     "with": ImpactOptions,
     "when": When,
     "approval": Approval,
+    "parallel": Phase,
+    "network": Network,
+    "concurrency": Concurrency,
+    "cache": Cache,
 }
 """The model of what stands under each key."""
-COLLECTIONS = {"pipelines", "phases", "params", "secrets", "triggers"}
+COLLECTIONS = {"pipelines", "phases", "params", "secrets", "triggers", "parallel", "cache"}

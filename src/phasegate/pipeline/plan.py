@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, NotRequired, TypedDict
 
 from phasegate.errors import UserError
@@ -14,6 +14,7 @@ POLICIES = ("auto", "drop")
 ON_DEGRADED = ("stop", "wait", "move")
 PARAM_REFERENCE = re.compile(r"\$\{(\w+)\}")
 PARAM_LIMIT = 16 * 1024
+ALL_PARAMS_LIMIT = 48 * 1024
 POOL_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 
 OVERRIDES: dict[str, Callable[[object], Any]] = {
@@ -59,9 +60,17 @@ class Hook(Runtime):
 class Approval(TypedDict):
     whenRiskAtLeast: str | None
     timeoutSeconds: int
+    releaseBuilder: NotRequired[bool]
+
+
+class Network(TypedDict):
+    sendGB: float
+    receiveGB: float
 
 
 class Phase(Runtime):
+    """A key that is not required appears only where the file uses it, here and in `Plan`."""
+
     name: str
     run: str | None
     impact: dict[str, str] | None
@@ -72,6 +81,35 @@ class Phase(Runtime):
     artifacts: list[str]
     changed: list[str] | None
     approval: Approval | None
+    group: NotRequired[str]
+    """It is a branch. Those of one group are adjacent."""
+    groupChanged: NotRequired[list[str]]
+    """The group's `when.changed`, where the branch has its own as well."""
+    whenParams: NotRequired[list[dict[str, list[str]]]]
+    """The group's and its own. Each param of each must match its list."""
+    allowFailure: NotRequired[bool]
+    artifactsFrom: NotRequired[list[str]]
+    """Phases and branches, never a group."""
+    network: NotRequired[Network | Literal["none"]]
+    resumable: NotRequired[bool]
+
+
+class Group(TypedDict):
+    branches: list[str]
+    failFast: bool
+    maxParallel: int
+    approval: Approval | None
+
+
+class Concurrency(TypedDict):
+    group: str
+    cancelOlder: bool
+
+
+class Cache(TypedDict):
+    paths: list[str]
+    keyFiles: list[str]
+    scope: str
 
 
 class Trigger(TypedDict):
@@ -101,6 +139,13 @@ class Plan(TypedDict):
     phases: list[Phase]
     triggers: list[Trigger]
     isolated: NotRequired[bool]
+    groups: NotRequired[dict[str, Group]]
+    aliases: NotRequired[dict[str, list[str]]]
+    """The branches for which a group's or a matrix's name stands."""
+    concurrency: NotRequired[Concurrency]
+    pool: NotRequired[str]
+    timeoutSeconds: NotRequired[int]
+    cache: NotRequired[list[Cache]]
 
 
 def digest(value: object) -> str:
@@ -109,6 +154,11 @@ def digest(value: object) -> str:
 
 def phase_names(plan: Plan) -> list[str]:
     return [phase["name"] for phase in plan["phases"]]
+
+
+def resolve(names: Iterable[str], aliases: Mapping[str, list[str]]) -> list[str]:
+    """With a group's or a matrix's branches in place of its name."""
+    return list(dict.fromkeys(branch for name in names for branch in aliases.get(name, [name])))
 
 
 def all_secrets(plan: Plan) -> list[Secret]:

@@ -1,12 +1,12 @@
 """An execution's input, read against its pipeline."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from phasegate.pipeline import values
-from phasegate.pipeline.plan import OVERRIDES, POOL_PATTERN, Plan, param_problem, phase_names
+from phasegate.pipeline.plan import OVERRIDES, POOL_PATTERN, Plan, param_problem, phase_names, resolve
 
 RUN_ID_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,79}"
 BUILDER_PATTERN = rf"i-(?:[0-9a-f]{{8}}|[0-9a-f]{{17}})|ext-{POOL_PATTERN}"
@@ -82,7 +82,7 @@ def read_request(raw: object, plan: Plan) -> Request:
                 request.given[key] = KEYS[key](value)
             except ValueError as error:
                 request.problems.append((key, str(error)))
-    _check_phases(request, phase_names(plan))
+    _check_phases(request, phase_names(plan), plan.get("aliases", {}))
     _check_params(request, plan)
     if {"instanceId", "pool"} <= request.given.keys():
         request.problems.append(("pool", "can't go with instanceId. Give one of them."))
@@ -93,10 +93,11 @@ def _printable(key: str) -> str:
     return key if key.isprintable() and 0 < len(key) <= 80 else values.show(key)
 
 
-def _check_phases(request: Request, names: list[str]) -> None:
+def _check_phases(request: Request, names: list[str], aliases: Mapping[str, list[str]]) -> None:
+    """Puts branches in place of a group's name, but for `phase`, which stays one name."""
     given = request.given
     for key in (key for key in _PHASE_KEYS if key in given):
-        known = [*names, "all"] if key == "phase" else names
+        known = [*names, *aliases, *["all"] * (key == "phase")]
         unknown = [name for name in values.as_names(given[key]) if name not in known]
         request.problems += [
             (key, f"unknown phase {values.show(n)}. {values.suggest(n, known)}") for n in unknown[:100]
@@ -109,6 +110,10 @@ def _check_phases(request: Request, names: list[str]) -> None:
         return
     if given.get("phase", "all") != "all" and given.get("startPhase", given["phase"]) != given["phase"]:
         request.problems.append(("startPhase", "can't go with a single phase. Leave one of them out."))
+    for key in given.keys() & {"skipPhases", "rerun"}:
+        given[key] = resolve(given[key], aliases)
+    for key in given.keys() & {"startPhase", "rerunFrom"}:
+        given[key] = resolve([given[key]], aliases)[0]
     for name in {*given.get("rerun", ()), given.get("rerunFrom")} & set(given.get("skipPhases", ())):
         request.problems.append(("skipPhases", f"{name!r} is also to be run again. Leave it out of one."))
 

@@ -30,7 +30,9 @@ def input_schema() -> dict[str, Any]:
     properties = {
         "instanceId": text("The builder.", request.BUILDER_PATTERN),
         "region": text("Only builders in this region.", request.REGION_PATTERN),
-        "pool": text("Any free builder of this pool, in place of instanceId.", plan.POOL_PATTERN),
+        "pool": text(
+            "Any free builder of this pool, in place of instanceId. By default the pipeline's.", plan.POOL_PATTERN
+        ),
         "runId": text("A known id resumes that run. By default the execution's name.", request.RUN_ID_PATTERN),
         "phase": text("`all`, or the one phase to run."),
         "startPhase": text("The first phase to run."),
@@ -50,7 +52,6 @@ def input_schema() -> dict[str, Any]:
         "type": "object",
         "properties": properties,
         "additionalProperties": False,
-        "anyOf": [{"required": [key]} for key in ("instanceId", "pool", "runId")],
         "not": {"required": ["instanceId", "pool"]},
     }
 

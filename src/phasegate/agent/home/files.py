@@ -4,6 +4,7 @@ import gzip
 import os
 import socket
 import stat
+import subprocess
 import tarfile
 import tempfile
 import zlib
@@ -14,7 +15,7 @@ from typing import IO, cast
 
 from phasegate.agent.home import archive
 from phasegate.agent.home.channel import CHUNK_BYTES, Channel, Message
-from phasegate.agent.home.plain import SCRATCH, TMP, WORKSPACE, remove
+from phasegate.agent.home.plain import KEPT, SCRATCH, TMP, WORKSPACE, remove
 from phasegate.pipeline import globs
 
 
@@ -33,6 +34,28 @@ def look(_: Channel, home: Path, paths: list[str]) -> Message:
 def wipe(_: Channel, home: Path) -> Message:
     for name in (TMP, SCRATCH):
         remove(home / name)
+    return {}
+
+
+def set_aside(_: Channel, home: Path) -> Message:
+    """Puts a copy in the workspace's place, as what was built there may hold its path."""
+    root, copy = home / WORKSPACE, home / SCRATCH / WORKSPACE
+    for folder in (root, copy.parent):
+        folder.mkdir(parents=True, exist_ok=True)
+    remove(copy)
+    copied = subprocess.run(["cp", "-a", "--reflink=auto", "--", root, copy], capture_output=True)
+    if copied.returncode:
+        remove(copy)
+        raise OSError(f"the workspace can't be copied for a branch: {copied.stderr[:300].decode(errors='replace')}")
+    root.rename(home / KEPT)
+    copy.rename(root)
+    return {}
+
+
+def put_back(_: Channel, home: Path) -> Message:
+    if (home / KEPT).exists():
+        remove(home / WORKSPACE)
+        (home / KEPT).rename(home / WORKSPACE)
     return {}
 
 
@@ -136,4 +159,4 @@ def probe(_: Channel, __: Path, address: str | None) -> Message:
     return {"uid": os.getuid(), "reaches": reaches}
 
 
-OPERATIONS = (look, wipe, put, read, fingerprint, pack, restore, collect, probe)
+OPERATIONS = (look, wipe, set_aside, put_back, put, read, fingerprint, pack, restore, collect, probe)

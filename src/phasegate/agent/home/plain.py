@@ -13,6 +13,8 @@ from phasegate.agent.home.channel import Broken, Channel, Message
 Operation = Callable[..., Message]
 """Takes its channel, the home's path, and arguments that are plain JSON. Returns its last message."""
 WORKSPACE, TMP, IMPACT, SCRATCH = "workspace", "tmp", "impact", "scratch"
+KEPT = "kept"
+"""The workspace itself, while a branch works in a copy."""
 
 
 class Home:
