@@ -1,17 +1,35 @@
-"""Go modules that need no others, and which test files execute each function, by `go test -coverprofile`."""
+"""Go modules as Debian ships them, and which test files execute each function, by `go test -coverprofile`."""
 
 import json
 import re
 import subprocess
+import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks.impact.projects import Project, clone, run
+from benchmarks.impact.projects import Project, commit_all, run
 from benchmarks.impact.truth import Case
 
-DESIGN = (Project("go-chi/chi", "735ae2b", "."),)
-HELD_OUT = (Project("spf13/pflag", "5fdac2d", "."), Project("yuin/goldmark", "6ed00da", "."))
+DESIGN = (Project("go-chi/chi", "5.0.7-1", "."),)
+HELD_OUT = (
+    Project("spf13/pflag", "1.0.6~git20210604-d5e0c0615ace-1", "."),
+    Project("yuin/goldmark", "1.5.4-1", "."),
+    Project("gorilla/mux", "1.8.0-1", "."),
+)
 FUNCTION = re.compile(r"func (?:\(\w* ?\*?(\w+)[^)]*\) )?(\w+).*\{$")
+
+
+def download(project: Project) -> None:
+    if project.repo.exists():
+        return
+    project.home.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=project.home) as scratch:
+        package = f"golang-github-{project.name.replace('/', '-')}-dev={project.version}"
+        run("apt-get", "download", "-qq", package, cwd=Path(scratch))
+        run("dpkg-deb", "--extract", next(Path(scratch).glob("*.deb")), scratch)
+        unpacked = Path(scratch, "usr/share/gocode/src/github.com", project.name)
+        commit_all(unpacked)
+        unpacked.rename(project.repo)
 
 
 def executed(project: Project, program: Path, folder: Path, source: str) -> set[str]:
@@ -39,7 +57,7 @@ def record(project: Project) -> dict[str, list[str]]:
 
 def cases(project: Project) -> list[Case]:
     """Every function whose header is one line, and that a test executes but the start of the program does not."""
-    clone(project)
+    download(project)
     if not project.coverage.exists():
         project.coverage.write_text(json.dumps(record(project)))
     runners = defaultdict(set)

@@ -1,32 +1,30 @@
-"""Times whole runs beside a process that only parses every file, on 100,000 lines of Django and on ten times that."""
+"""Times whole runs beside a process that only parses every file, and on ten times the code or the diff."""
 
 import compileall
 import os
 import re
-import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 import phasegate
-from benchmarks.impact.projects import Project, commit_all, download
+from benchmarks.impact.projects import CACHE, Project, clone, commit_all, download
 
 DJANGO = Project("django", "5.2.20", "django")
+POWERTOOLS = Project("aws-powertools/powertools-lambda-python", "fa1c29f2d", "aws_lambda_powertools")
 LINES = 100_000
 PACKAGES = ("db/models", "db/backends/base", "utils", "core", "forms", "http", "urls", "apps", "dispatch", "test")
-CHANGES = {
-    "hub": ("db/models/query.py", "    def _filter_or_exclude(self, negate, args, kwargs):\n", "        "),
-    "leaf": ("utils/text.py", "def slugify(value, allow_unicode=False):\n", "    "),
-}
+HELPER = ("aws_lambda_powertools/shared/functions.py", "    return choice if choice is not None else env\n")
+HUB = ("django/db/models/query.py", "        clone = self._chain()\n        if self._defer_next_filter:\n")
+IMPACT = [sys.executable, "-m", "phasegate", "impact", "--base", "HEAD", "--format", "json"]
 PARSE_ONLY = "import ast, pathlib\nfor path in pathlib.Path().rglob('*.py'): ast.parse(path.read_bytes())"
 
 
 class Cost(NamedTuple):
-    seconds: float
     cpu_seconds: float
     megabytes: float
 
@@ -57,47 +55,88 @@ def build(copies: int) -> Path:
     return repo
 
 
-def cost(command: list[str], repo: Path, cache: str) -> Cost:
-    started = time.perf_counter()
-    environment = {**os.environ, "XDG_CACHE_HOME": cache}
+def many_files(size: int, value: int) -> dict[str, str]:
+    text = "from app.m{0} import f{0}\n\ndef f{1}(x):\n    return f{0}(x) + {2}\n"
+    return {f"app/m{n}.py": text.format(n // 2, n, value) for n in range(1, size + 1)}
+
+
+def many_symbols(size: int, value: int) -> dict[str, str]:
+    return {"app.py": "".join(f"def f{n}(x):\n    return f{n // 2}(x) + {value}\n" for n in range(size))}
+
+
+def subclasses(size: int, value: int) -> dict[str, str]:
+    chain = "".join(f"class C{n + 1}(C{n}):\n    def f(self):\n        return super().f()\n" for n in range(size))
+    return {"app.py": f"class C0:\n    def f(self):\n        return {value}\n{chain}"}
+
+
+SHAPES = {
+    "changed files": (many_files, 500),
+    "changed functions in one file": (many_symbols, 500),
+    "subclasses in a chain": (subclasses, 120),
+}
+
+
+def made_up(shape: Callable[[int, int], dict[str, str]], size: int) -> Path:
+    repo = CACHE / "shapes" / f"{shape.__name__}-{size}"
+    for value in () if repo.exists() else (1, 2):
+        for name, text in shape(size, value).items():
+            (repo / name).parent.mkdir(parents=True, exist_ok=True)
+            (repo / name).write_text(text)
+        if value == 1:
+            commit_all(repo)
+    return repo
+
+
+def cost(command: list[str], repo: Path, cache: str, source: Path) -> Cost:
+    environment = {**os.environ, "XDG_CACHE_HOME": cache, "PYTHONPATH": str(source)}
     process = subprocess.Popen(command, cwd=repo, env=environment, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
-        raise SystemExit(f"{command} failed")
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, megabytes)
+        raise SystemExit(f"{command} failed in {repo}")
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
 
 
-def measure(repo: Path, change: str, runs: int) -> dict[str, Cost]:
+def median(costs: list[Cost]) -> Cost:
+    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+
+
+def measure(repo: Path, change: tuple[str, str], runs: int, source: Path) -> dict[str, Cost]:
     """The medians of runs that take turns, so that a busy machine slows all alike."""
-    name, header, indent = CHANGES[change]
-    file = repo / "django" / name
-    original = file.read_text()
-    impact = [sys.executable, "-m", "phasegate", "impact", "--base", "HEAD", "--format", "json"]
+    file, lines = repo / change[0], change[1]
+    original, indent = file.read_text(), lines.removesuffix(lines.lstrip())
+    assert lines in original
     costs: dict[str, list[Cost]] = {"parse only": [], "cold": [], "warm": []}
     try:
         for run in range(runs):
-            cache = tempfile.mkdtemp()
-            for kind, command in zip(costs, ([sys.executable, "-c", PARSE_ONLY], impact, impact), strict=True):
-                # A new edit each time: a warm run has the rest of the repo cached, but not the change.
-                file.write_text(original.replace(header, f"{header}{indent}edit = {kind!r}, {run}\n"))
-                costs[kind].append(cost(command, repo, cache))
-            shutil.rmtree(cache)
+            with tempfile.TemporaryDirectory() as cache:
+                for kind, command in zip(costs, ([sys.executable, "-c", PARSE_ONLY], IMPACT, IMPACT), strict=True):
+                    # A new edit each time: a warm run has the rest of the repo cached, but not the change.
+                    file.write_text(original.replace(lines, f"{indent}edit = {kind!r}, {run}\n{lines}", 1))
+                    costs[kind].append(cost(command, repo, cache, source))
     finally:
         file.write_text(original)
-    return {kind: Cost(*map(statistics.median, zip(*found, strict=True))) for kind, found in costs.items()}
+    return {kind: median(found) for kind, found in costs.items()}
 
 
-def report(runs: int) -> None:
+def report(runs: int, source: Path | None) -> None:
+    source, few = (source or Path(phasegate.__file__).parents[1]).resolve(), max(1, runs // 4)
     download(DJANGO)
-    compileall.compile_dir(Path(phasegate.__file__).parent, quiet=1)  # As `pip install` does.
-    print("| Lines | Change | Run | Seconds | CPU seconds | Against parse only | Peak MB |")
-    print("| --- | --- | --- | --- | --- | --- | --- |")
-    for copies in (1, 10):
-        repo = build(copies)
+    clone(POWERTOOLS)
+    compileall.compile_dir(source, quiet=1)  # As `pip install` does.
+    print("| Repository | Lines | Run | CPU seconds | Against parse only | Peak MB |\n" + "| --- " * 6 + "|")
+    for name, repo, change, times in (
+        ("Powertools", POWERTOOLS.repo, HELPER, runs),
+        ("Django", build(1), HUB, runs),
+        ("Django, ten times", build(10), HUB, few),
+    ):
         lines = sum(path.read_bytes().count(b"\n") for path in repo.rglob("*.py"))
-        for change in CHANGES if copies == 1 else ("hub",):
-            costs = measure(repo, change, runs if copies == 1 else max(1, runs // 4))
-            for kind, (seconds, cpu, megabytes) in costs.items():
-                ratio = seconds / costs["parse only"].seconds
-                print(f"| {lines:,} | {change} | {kind} | {seconds:.2f} | {cpu:.2f} | {ratio:.2f} | {megabytes:.0f} |")
+        costs = measure(repo, change, times, source)
+        for kind, (seconds, megabytes) in costs.items():
+            ratio = seconds / costs["parse only"].cpu_seconds
+            print(f"| {name} | {lines:,} | {kind} | {seconds:.2f} | {ratio:.2f} | {megabytes:.0f} |", flush=True)
+    print("\n| Made-up change, cold | CPU seconds | Peak MB |\n| --- | --- | --- |")
+    for name, (shape, small) in SHAPES.items():
+        for size in (small, 10 * small):
+            repo = made_up(shape, size)
+            seconds, megabytes = median([cost([*IMPACT, "--no-cache"], repo, "", source) for _ in range(few)])
+            print(f"| {size:,} {name} | {seconds:.2f} | {megabytes:.0f} |", flush=True)

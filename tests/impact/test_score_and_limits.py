@@ -79,3 +79,30 @@ def test_the_blast_radius_grows_with_the_folders_of_the_users(project, users, ra
         {"core/a.py": "def work():\n    return 1\n", **dict.fromkeys(users, "from core.a import work\nwork()\n")}
     )
     assert project.edit("core/a.py", "1", "2").report().body["change_overview"]["blast_radius_hint"] == radius
+
+
+CHAINS = {
+    "a.py": (
+        "class C0:\n    def f(self):\n        return 'old'\n",
+        "class C{1}(C{0}): ...\n",
+        "def g(): C1200().f()\n",
+    ),
+    "a.js": (
+        "class C0 { f() { return 'old' } }\n",
+        "class C{1} extends C{0} {{}}\n",
+        "function g() { new C1200().f() }\n",
+    ),
+    "A.java": (
+        'class C0 { String f() { return "old"; } }\n',
+        "class C{1} extends C{0} {{}}\n",
+        "class G { void g() { new C1200().f(); } }\n",
+    ),
+}
+
+
+@pytest.mark.parametrize("path", CHAINS)
+def test_a_call_is_followed_up_a_chain_of_1200_subclasses(project, path):
+    first, link, caller = CHAINS[path]
+    text = first + "".join(link.format(n, n + 1) for n in range(1200)) + caller
+    report = project.commit({path: text}).edit(path, "old", "new").report()
+    assert report.rows("direct", "ref", "confidence") == {(f"{path}:{len(text.splitlines())}", 0.9)}

@@ -222,14 +222,21 @@ class Resolver:
 
     def lineage(self, node: Node) -> list[Node]:
         """A class and its ancestors in the repo, in the order in which members are looked up."""
-        if node not in self.lineages:
-            self.lineages[node] = [node]
-            found = [node]
-            for base in self.bases(node):
-                if base and base.kind == "symbol" and self.index.kind(base.node) in CLASSES:
-                    found += self.lineage(base.node)
-            self.lineages[node] = list(dict.fromkeys([node, *reversed(dict.fromkeys(reversed(found)))]))
+        pending: list[tuple[Node, list[Node] | None]] = [(node, None)]
+        while pending:  # Not by recursion: generated code has chains of thousands.
+            this, parents = pending.pop()
+            if parents is not None:
+                found = [ancestor for base in parents for ancestor in self.lineages[base]]
+                self.lineages[this] = list(dict.fromkeys([this, *reversed(dict.fromkeys(reversed(found)))]))
+            elif this not in self.lineages:
+                self.lineages[this] = [this]  # What a ring of classes finds.
+                parents = self.parents(this)
+                pending += [(this, parents), *((base, None) for base in parents)]
         return self.lineages[node]
+
+    def parents(self, node: Node) -> list[Node]:
+        bases = (base.node for base in self.bases(node) if base and base.kind == "symbol")
+        return [base for base in bases if self.index.kind(base) in CLASSES]
 
     def bases(self, node: Node) -> list[Value | None]:
         symbol = self.index.symbol(node)

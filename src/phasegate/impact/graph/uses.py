@@ -1,7 +1,7 @@
 """Finds who uses a symbol. References are resolved one name at a time, and only for names that are asked about."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,39 +11,10 @@ from phasegate.impact.languages import facts
 from phasegate.impact.languages.facts import CALL, Dynamic, join, last
 
 # Members of built-in types: on a receiver of unknown type, these names say next to nothing.
-COMMON_NAMES = {name for kind in (str, list, dict, set) for name in dir(kind)} | {
-    *(
-        "read",
-        "write",
-        "close",
-        "open",
-        "name",
-        "value",
-        "type",
-        "id",
-        "match",
-        "search",
-        "group",
-        "run",
-        "call",
-        "send",
-    ),
-    *(
-        "push",
-        "map",
-        "filter",
-        "has",
-        "delete",
-        "then",
-        "length",
-        "toString",
-        "size",
-        "put",
-        "equals",
-        "String",
-        "Error",
-    ),
-}
+COMMON_NAMES = {name for kind in (str, list, dict, set) for name in dir(kind)}
+COMMON_NAMES |= {"read", "write", "close", "open", "name", "value", "type", "id", "match", "search", "group", "run"}
+COMMON_NAMES |= {"call", "send", "push", "map", "filter", "has", "delete", "then", "length", "toString", "size", "put"}
+COMMON_NAMES |= {"equals", "String", "Error"}
 
 
 class Use(NamedTuple):
@@ -65,12 +36,22 @@ class Named(NamedTuple):
     loose: list[Use]
 
 
+def closure(starts: Iterable[Node], step: Callable[[Node], list[Node]]) -> dict[Node, None]:
+    """All that any number of steps reach, depth first."""
+    found, pending = dict[Node, None](), list(starts)
+    while pending:
+        if (node := pending.pop()) not in found:
+            found[node] = None
+            pending += reversed(step(node))
+    return found
+
+
 class Graph:
     def __init__(self, index: Index) -> None:
         self.index, self.resolver = index, Resolver(index)
         self.names: dict[str, Named] = {}
         self.found: dict[Node, list[Use]] = {}
-        self.families: dict[Node, dict[Node, None]] = {}
+        self.heirs: dict[Node, list[Node]] = {}
         self.scopes: dict[str, dict[str, list[tuple[str, facts.Reference]]]] = {}
         self.calls: dict[Node, dict[str, list[facts.Reference]]] = {}
 
@@ -154,7 +135,7 @@ class Graph:
     def indirect(self, owner: Node, node: Node) -> Iterator[Use]:
         """Uses that reach a member through a base, an interface or a receiver of unknown type."""
         name, heirs = last(node[1]), self.family(owner)
-        kin = {ancestor for heir in heirs for ancestor in self.resolver.lineage(heir)}
+        kin = closure(heirs, self.resolver.parents)
         for other, uses in self.named(name).resolved.items():
             if other != node and (base := self.resolver.owner(other)):
                 fits = self.meets(owner, base)
@@ -218,15 +199,15 @@ class Graph:
                     found[last(base)].append((path, symbol.name))
         return found
 
+    def children(self, node: Node) -> list[Node]:
+        if node not in self.heirs:
+            named = (heir for name in self.spellings(last(node[1])) for heir in self.by_base_name.get(name, ()))
+            self.heirs[node] = [heir for heir in named if node in self.resolver.parents(heir)]
+        return self.heirs[node]
+
     def family(self, node: Node) -> dict[Node, None]:
         """A class and all that inherit from it, as an ordered set."""
-        if node not in self.families:
-            found = self.families[node] = {node: None}
-            for name in self.spellings(last(node[1])):
-                for heir in self.by_base_name.get(name, ()):
-                    if heir not in found and node in self.resolver.lineage(heir):
-                        found.update(self.family(heir))
-        return self.families[node]
+        return closure([node], self.children)
 
     @cached_property
     def dynamics(self) -> list[tuple[str, Dynamic]]:

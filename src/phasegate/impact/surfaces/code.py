@@ -169,7 +169,7 @@ class CodeWalk:
                 self.add(use.path, use.line, "di_binds_to", "low", 0.8, f"{use.scope} has injected {owner[1]}")
         if name == graph.index.language.constructor:
             return
-        heirs = [*graph.family(owner), *graph.implementers(owner)]
+        heirs = graph.family(owner) | dict.fromkeys(graph.implementers(owner))
         for other in dict.fromkeys([*heirs, *graph.resolver.lineage(owner), *graph.interfaces(owner, name)]):
             value = graph.resolver.own(other, name) if other != owner else None
             symbol = graph.index.symbol(value.node) if value and value.kind == "symbol" else None
