@@ -4,6 +4,7 @@ from pathlib import Path
 parser = argparse.ArgumentParser(prog="python -m benchmarks.impact", description="Measures `phasegate impact`.")
 parser.add_argument("part", nargs="?", choices=("levels", "accuracy", "speed"), help="default: all three")
 parser.add_argument("--every", type=int, default=1, metavar="N", help="change only every Nth function")
+parser.add_argument("--design", action="store_true", help="accuracy on the projects that may be used for tuning")
 parser.add_argument("--runs", type=int, default=11, metavar="N", help="timed runs of each kind")
 parser.add_argument("--source", type=Path, metavar="DIR", help="time the src/ of another version, as a baseline")
 
@@ -16,7 +17,7 @@ if __name__ == "__main__":
     if arguments.part in (None, "accuracy"):
         from benchmarks.impact import accuracy
 
-        accuracy.report(arguments.every)
+        accuracy.report(arguments.every, arguments.design)
     if arguments.part in (None, "levels"):
         from benchmarks.impact import levels
 

@@ -90,7 +90,7 @@ def measure(project: Project, every: int) -> list[str]:
     ]
 
 
-def report(every: int) -> None:
+def report(every: int, design: bool) -> None:
     print("| Project | Functions | Method | Recall | Share of suite | R-precision |\n" + "| --- " * 6 + "|")
-    for project in (*HELD_OUT, *go.HELD_OUT, *DESIGN, *javascript.PACKAGES, *go.DESIGN):
+    for project in (*DESIGN, *javascript.PACKAGES, *go.DESIGN) if design else (*HELD_OUT, *go.HELD_OUT):
         print(*measure(project, every), sep="\n", flush=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import phasegate
-from benchmarks.impact.projects import CACHE, Project, clone, commit_all, download
+from benchmarks.impact.projects import CACHE, Project, clone, commit_all, download, run
 
 DJANGO = Project("django", "5.2.20", "django")
 POWERTOOLS = Project("aws-powertools/powertools-lambda-python", "fa1c29f2d", "aws_lambda_powertools")
@@ -105,13 +105,14 @@ def measure(repo: Path, change: tuple[str, str], runs: int, source: Path) -> dic
     file, lines = repo / change[0], change[1]
     original, indent = file.read_text(), lines.removesuffix(lines.lstrip())
     assert lines in original
+    run("git", "status", cwd=repo)  # Or git would hash again each file that is as new as its index.
     costs: dict[str, list[Cost]] = {"parse only": [], "cold": [], "warm": []}
     try:
-        for run in range(runs):
+        for number in range(runs):
             with tempfile.TemporaryDirectory() as cache:
                 for kind, command in zip(costs, ([sys.executable, "-c", PARSE_ONLY], IMPACT, IMPACT), strict=True):
                     # A new edit each time: a warm run has the rest of the repo cached, but not the change.
-                    file.write_text(original.replace(lines, f"{indent}edit = {kind!r}, {run}\n{lines}", 1))
+                    file.write_text(original.replace(lines, f"{indent}edit = {kind!r}, {number}\n{lines}", 1))
                     costs[kind].append(cost(command, repo, cache, source))
     finally:
         file.write_text(original)

@@ -47,7 +47,8 @@ def with_moves(before: Tree, after: Tree, files: list[FileChange]) -> list[FileC
 
 
 def between(git: Git, base: str, head: str | None) -> ChangeSet:
-    start, end = git.commit("--base", base), git.commit("--head", "HEAD" if head is None else head)
+    start, tip = git.commit("--base", base), "HEAD" if head is None else head
+    end = start if tip == base else git.commit("--head", tip)
     fork = start if start == end else git.merge_base(start, end)
     assumptions: tuple[str, ...] = ()
     if fork is None:

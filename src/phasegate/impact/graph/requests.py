@@ -41,7 +41,7 @@ class Requests:
         self.by_name: defaultdict[str, list[Request]] = defaultdict(list)
         for path in filter(index.is_test_code, index.files):
             text, line, seen = index.tree.text(path), 1, 0
-            for name in ROUTE_NAME.finditer(text):
+            for name in ROUTE_NAME.finditer(text) if "reverse" in text or "_for(" in text else ():  # For speed.
                 line, seen = line + text.count("\n", seen, name.start()), name.start()
                 for spelling in {name[1], name[1].partition(".")[2]} if "url_for" in name[0] else (name[1],):
                     self.by_name[spelling].append(Request(path, line, "", ()))

@@ -96,7 +96,8 @@ def kind_by_body(name: str, code: list[Statement]) -> str:
     """A short function that turns callers away, and does little else, is a guard whatever it is called."""
     if len(code) > LONGEST_GUARD or any(signs.DOES_WORK.search(item.text) for item in code):
         return ""
-    return next((guard.kind for guard in guards_in(name, code) if guard.form == "refuses"), "")
+    checks = (guard for guard in guards_in(name, code) if guard.form == "refuses")
+    return next((guard.kind for guard in checks if any(map(signs.TURNS_AWAY.search, guard.block))), "")
 
 
 def terms(condition: str) -> set[str]:

@@ -59,6 +59,10 @@ DECISION = re.compile(
     r"^(?:else )?(?:if|elif)\b|\.(?:sign|verify|encrypt|decrypt|hash|(?:en|de)code|parser?)\w*\(", re.I
 )
 EXITS = re.compile(r"\b(?:return|raise|throw|abort\w*|Abort\w*|panic|redirect|notFound|sendError)\b|http\.Error")
+TURNS_AWAY = re.compile(
+    r"\b(?:raise|throw|panic|err|40[0134])\b|abort|redirect|error|not_?found|forbidden|unauthori|^return ?(?:false)?$",
+    re.I,
+)
 GRANTS = re.compile(r"\breturn (?:true|True|next\()")
 REFUSALS = {
     LOGIN: re.compile(r"(?<![\w.])401\b|unauthori[sz]ed|NotAuthenticated|redirect\w*\(.*(?:login|sign-?in)", re.I),

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 
 from phasegate.impact.languages.facts import Language
@@ -49,6 +49,7 @@ def kind_of(path: str) -> str:
     return "other"
 
 
+@lru_cache(maxsize=2**16)
 def in_test_folder(path: str) -> bool:
     return bool(TEST_FOLDER.search(path)) or posixpath.basename(path) == "conftest.py"
 

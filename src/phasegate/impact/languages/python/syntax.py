@@ -3,7 +3,6 @@
 import ast
 import re
 import warnings
-from functools import lru_cache
 
 from phasegate.impact.languages.facts import UNKNOWN, last, position
 from phasegate.impact.languages.python.newer import respelled
@@ -20,7 +19,6 @@ def attempt(text: str) -> list[ast.stmt] | None:
         return None
 
 
-@lru_cache(maxsize=4)  # A changed file is read twice: for its outline, and for its detail.
 def parse(text: str) -> tuple[list[ast.stmt], list[tuple[int, str]]]:
     """The top-level statements, and the first line and text of each block that does not parse."""
     if (body := attempt(text)) is not None:
