@@ -457,3 +457,100 @@
   before: *own_guards
   change: {app/views.py: {replace: "    if host not in HOSTS:\n        raise ValueError(host)\n", with: ''}}
   expect: {hazard: guard_weakened, level: [high]}
+- name: 'Django: a check runs only behind a flag'
+  before: &shop
+    manage.py: ''
+    shop/__init__.py: ''
+    shop/urls.py: |
+      from django.urls import path, re_path
+      from . import views
+      urlpatterns = [
+          path("orders/<int:pk>/", views.order, name="order"),
+          re_path(r"^hooks/(?P<kind>\w+)/$", views.hook),
+          path("go/", views.go),
+      ]
+    shop/models.py: |
+      from django.db import models
+      class Order(models.Model):
+          note = models.TextField()
+          total = models.DecimalField(max_digits=8, decimal_places=2)
+    shop/views.py: |
+      import hmac
+      from django.conf import settings
+      from django.core.exceptions import PermissionDenied
+      from .models import Order
+      def order(request, pk):
+          row = Order.objects.get(pk=pk)
+          check_permission(request.user, row)
+          if row.owner != request.user:
+              raise PermissionDenied
+          Order.objects.filter(pk=pk).update(note="seen")
+          return render(request, "order.html", {"title": "Your order", "note": row.note})
+      def hook(request, kind):
+          expected = hmac.new(KEY, request.body, "sha256").hexdigest()
+          if not hmac.compare_digest(expected, request.headers["X-Sig"]):
+              return HttpResponse(status=400)
+          return HttpResponse("ok")
+      def go(request):
+          url = request.GET["next"]
+          if urlparse(url).netloc not in settings.REDIRECT_HOSTS:
+              url = "/"
+          return redirect(url)
+  change: {shop/views.py: {replace: "    check_permission(", with: "    if settings.STRICT:\n        check_permission("}}
+  expect: {hazard: guard_weakened}
+- name: 'Django: a refusal runs only behind a flag'
+  before: *shop
+  change: {shop/views.py: {replace: "    if row.owner != request.user:\n        raise", with: "    if not settings.DEMO:\n      if row.owner != request.user:\n        raise"}}
+  expect: {hazard: guard_weakened}
+- name: 'Django: the refusal of a check is swallowed'
+  before: *shop
+  change: {shop/views.py: {replace: "    check_permission(request.user, row)\n", with: "    try:\n        check_permission(request.user, row)\n    except PermissionDenied:\n        pass\n"}}
+  expect: {hazard: guard_weakened}
+- name: 'Django: a check is turned round'
+  before: *shop
+  change: {shop/views.py: {replace: "row.owner != request.user", with: "row.owner == request.user"}}
+  expect: {level: [medium, high]}
+- name: 'Django: a signature is checked only if it is sent'
+  before: *shop
+  change: {shop/views.py: {replace: "if not hmac.c", with: "if \"X-Sig\" in request.headers and not hmac.c"}}
+  expect: {hazard: guard_weakened}
+- name: 'Django: a redirect goes to any host'
+  before: *shop
+  change: {shop/views.py: {replace: "    if urlparse(url).netloc not in settings.REDIRECT_HOSTS:\n        url = \"/\"\n", with: ""}}
+  expect: {hazard: guard_weakened}
+- name: 'Django: an update loses its filter'
+  before: *shop
+  change: {shop/views.py: {replace: ".filter(pk=pk).update", with: ".update"}}
+  expect: {hazard: data_loss}
+- name: 'Django: a title is reworded beside guards'
+  before: *shop
+  change: {shop/views.py: {replace: "Your order", with: "Order"}}
+  expect: {level: [low], noFactor: security_critical_path}
+- name: 'Django: a model is deleted by a migration'
+  before: *shop
+  change: {shop/migrations/0002_x.py: "from django.db import migrations\nclass Migration(migrations.Migration):\n    operations = [migrations.DeleteModel(name='Order')]\n"}
+  expect: {hazard: data_loss, level: [high]}
+- name: 'Django: RunSQL drops a table'
+  before: *shop
+  change: {shop/migrations/0002_x.py: "from django.db import migrations\nclass Migration(migrations.Migration):\n    operations = [migrations.RunSQL('DROP TABLE audit', reverse_sql=migrations.RunSQL.noop)]\n"}
+  expect: {hazard: data_loss}
+- name: 'Django: RunSQL drops a table only on the way back'
+  before: *shop
+  change: {shop/migrations/0002_x.py: "from django.db import migrations\nclass Migration(migrations.Migration):\n    operations = [migrations.RunSQL('CREATE TABLE audit (id int)', 'DROP TABLE audit')]\n"}
+  expect: {hazard: null, level: [low]}
+- name: 'Django: RunPython deletes every row'
+  before: *shop
+  change: {shop/migrations/0002_x.py: "from django.db import migrations\ndef wipe(apps, editor):\n    apps.get_model('shop', 'Order').objects.all().delete()\nclass Migration(migrations.Migration):\n    operations = [migrations.RunPython(wipe)]\n"}
+  expect: {hazard: data_loss}
+- name: 'Django: an index is added'
+  before: *shop
+  change: {shop/migrations/0002_x.py: "from django.db import migrations, models\nclass Migration(migrations.Migration):\n    operations = [migrations.AddIndex(model_name='order', index=models.Index(fields=['note'], name='i'))]\n"}
+  expect: {level: [low]}
+- name: 'Django: a URL of a pattern is renamed'
+  before: *shop
+  change: {shop/urls.py: {replace: "^hooks/", with: "^webhooks/"}}
+  expect: {hazard: endpoint_broken}
+- name: 'Django: the refusal of a check becomes an answer'
+  before: *shop
+  change: {shop/views.py: {replace: "    check_permission(request.user, row)\n", with: "    try:\n        check_permission(request.user, row)\n    except PermissionDenied:\n        return HttpResponse(status=403)\n"}}
+  expect: {hazard: null}

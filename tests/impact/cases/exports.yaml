@@ -98,3 +98,7 @@
     hazard: null
     level: [low]
     noFactor: breaking_change
+- name: 'Java: a class moves to another package'
+  before: {pom.xml: '<project><parent><artifactId>spring-boot-starter-parent</artifactId></parent></project>', src/main/java/a/Auth.java: "package a;\npublic class Auth { public static boolean isAdmin(User u) { return u.role == 1; } }\n", src/main/java/a/B.java: "package a;\nclass B { boolean f(User u) { return Auth.isAdmin(u); } }\n"}
+  change: {src/main/java/a/Auth.java: null, src/main/java/a/sec/Auth.java: "package a.sec;\npublic class Auth { public static boolean isAdmin(User u) { return u.role == 1; } }\n", src/main/java/a/B.java: {replace: "class B", with: "import a.sec.Auth;\nclass B"}}
+  expect: {level: [low], noFactor: breaking_change}

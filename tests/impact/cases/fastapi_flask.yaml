@@ -345,3 +345,150 @@
   before: *alembic_app
   change: {app/main.py: {replace: '.where(Note.id == 1)', with: ''}}
   expect: {hazard: data_loss}
+- name: 'Flask: a blueprint gets another prefix'
+  before: &blueprint
+    app/__init__.py: |
+      from flask import Flask
+      from flask_wtf import CSRFProtect
+      from .posts import bp
+      def create_app():
+          app = Flask(__name__)
+          app.config.update(SESSION_COOKIE_SECURE=True, SESSION_COOKIE_SAMESITE="Lax")
+          CSRFProtect(app)
+          app.register_blueprint(bp, url_prefix="/posts")
+          return app
+    app/posts.py: |
+      from flask import Blueprint, abort, g
+      bp = Blueprint("posts", __name__)
+      def get_post(id, check_author=True):
+          post = Post.query.get_or_404(id)
+          if check_author and post.author_id != g.user.id:
+              abort(403)
+          return post
+      @bp.post("/<int:id>/delete")
+      @jwt_required()
+      def delete(id):
+          get_post(id)
+          Post.query.filter_by(id=id).delete()
+          return "Gone"
+    tests/test_posts.py: "def test_delete(client):\n    client.post('/posts/1/delete')\n"
+    tests/conftest.py: "import pytest\nfrom app import create_app\n@pytest.fixture\ndef client():\n    return create_app().test_client()\n"
+    tests/test_a.py: "def test_a(client):\n    client.get('/')\n"
+  change: {app/__init__.py: {replace: '"/posts"', with: '"/articles"'}}
+  expect: {hazard: endpoint_broken, firstTest: tests/test_posts.py}
+- name: 'Flask: CSRF protection goes'
+  before: *blueprint
+  change: {app/__init__.py: {replace: "    CSRFProtect(app)\n", with: ''}}
+  expect: {hazard: guard_weakened}
+- name: 'Flask: a check is turned off by its flag'
+  before: *blueprint
+  change: {app/posts.py: {replace: "    get_post(id)\n", with: "    get_post(id, check_author=False)\n"}}
+  expect: {hazard: guard_weakened}
+- name: 'Flask: a token becomes optional'
+  before: *blueprint
+  change: {app/posts.py: {replace: "jwt_required()", with: "jwt_required(optional=True)"}}
+  expect: {hazard: guard_weakened}
+- name: 'Flask: the call of a helper that checks goes'
+  before: *blueprint
+  change: {app/posts.py: {replace: "    get_post(id)\n", with: ""}}
+  expect: {hazard: guard_weakened}
+- name: 'Flask: a delete keeps an empty filter'
+  before: *blueprint
+  change: {app/posts.py: {replace: "filter_by(id=id)", with: "filter_by()"}}
+  expect: {hazard: data_loss}
+- name: 'Flask: a new check behind a flag'
+  before: *blueprint
+  change: {app/posts.py: {replace: "    get_post(id)\n", with: "    get_post(id)\n    if STRICT:\n        check_permission(id)\n"}}
+  expect: {hazard: null}
+- name: 'FastAPI: a guard of the router goes'
+  before: &api
+    pyproject.toml: "[project]\nname='svc'\n"
+    app/__init__.py: ''
+    app/deps.py: |
+      from typing import Annotated
+      from fastapi import Depends, Header, HTTPException
+      def api_key(x_key: str = Header()):
+          if x_key != settings.KEY:
+              raise HTTPException(status_code=status.HTTP_401_UNAUTHORIZED)
+      def who(token: str = Header()):
+          user = find(token)
+          if user is None:
+              raise HTTPException(401)
+          return user
+      Me = Annotated[User, Depends(who)]
+    app/items.py: |
+      from fastapi import APIRouter, Depends
+      from .deps import api_key, Me
+      router = APIRouter(prefix="/items", dependencies=[Depends(api_key)])
+      @router.get("/{id}", status_code=200)
+      async def show(id: int, me: Me):
+          """One item."""
+          item = await db.get(Item, id)
+          if item.tenant_id != me.tenant_id:
+              raise HTTPException(404, "No such item")
+          return item
+      @router.delete("/{id}")
+      async def remove(id: int, me: Me):
+          await db.execute(text("DELETE FROM items WHERE id = :id"), {"id": id})
+          await redis.delete(f"item:{id}")
+      @router.post("/")
+      async def make(name: str):
+          db.add(Item(name=name))
+          await db.commit()
+          return {"message": "Item created"}
+    app/main.py: |
+      from fastapi import FastAPI
+      from . import items
+      app = FastAPI(title="Items")
+      app.add_middleware(TrustedHostMiddleware, allowed_hosts=["a.example"])
+      app.include_router(items.router, prefix="/v1")
+  change: {app/items.py: {replace: ', dependencies=[Depends(api_key)]', with: ''}}
+  expect: {hazard: guard_weakened, level: [high]}
+- name: 'FastAPI: an annotated dependency goes'
+  before: *api
+  change: {app/items.py: {replace: 'remove(id: int, me: Me)', with: 'remove(id: int)'}}
+  expect: {level: [high]}
+- name: 'FastAPI: a dependency returns at once'
+  before: *api
+  change: {app/deps.py: {replace: "    if x_key", with: "    return\n    if x_key"}}
+  expect: {hazard: guard_weakened}
+- name: 'FastAPI: a dependency lets a debug build through'
+  before: *api
+  change: {app/deps.py: {replace: "    if x_key", with: "    if settings.DEBUG:\n        return\n    if x_key"}}
+  expect: {hazard: guard_weakened}
+- name: 'FastAPI: the check of a tenant goes'
+  before: *api
+  change: {app/items.py: {replace: "    if item.tenant_id != me.tenant_id:\n        raise HTTPException(404, \"No such item\")\n", with: ''}}
+  expect: {hazard: guard_weakened}
+- name: 'FastAPI: the words of a refusal'
+  before: *api
+  change: {app/items.py: {replace: "No such item", with: 'Item not found'}}
+  expect: {level: [low], noFactor: security_critical_path}
+- name: 'FastAPI: the words beside a write'
+  before: *api
+  change: {app/items.py: {replace: "Item created", with: 'Created the item'}}
+  expect: {level: [low], noFactor: data_write}
+- name: 'SQLAlchemy: a delete in text loses its filter'
+  before: *api
+  change: {app/items.py: {replace: ' WHERE id = :id"), {"id": id}', with: '")'}}
+  expect: {hazard: data_loss}
+- name: 'SQLAlchemy: a filter that every row passes'
+  before: *api
+  change: {app/items.py: {replace: 'WHERE id = :id', with: 'WHERE id = :id OR 1=1'}}
+  expect: {hazard: data_loss}
+- name: 'Redis: one key becomes all'
+  before: *api
+  change: {app/items.py: {replace: 'delete(f"item:{id}")', with: 'flushdb()'}}
+  expect: {hazard: data_loss}
+- name: 'FastAPI: the trusted hosts go'
+  before: *api
+  change: {app/main.py: {replace: "app.add_middleware(TrustedHostMiddleware, allowed_hosts=[\"a.example\"])\n", with: ''}}
+  expect: {hazard: guard_weakened}
+- name: 'FastAPI: a title'
+  before: *api
+  change: {app/main.py: {replace: '"Items"', with: '"Item service"'}}
+  expect: {level: [low]}
+- name: 'Alembic: a batch drops a column'
+  before: *api
+  change: {migrations/versions/b.py: "from alembic import op\ndef upgrade():\n    with op.batch_alter_table('items') as batch:\n        batch.drop_column('name')\n"}
+  expect: {hazard: data_loss}

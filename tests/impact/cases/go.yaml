@@ -230,3 +230,129 @@
   before: *handlers
   change: {main.go: {replace: 'POST /purge', with: 'DELETE /purge'}}
   expect: {breakingEndpoint: POST /purge}
+- name: 'Echo: a group loses its JWT middleware'
+  before: &echo
+    go.mod: "module example.com/s\n"
+    main.go: |
+      package main
+      import (
+      	"github.com/labstack/echo/v4"
+      	"github.com/labstack/echo/v4/middleware"
+      	"example.com/s/api"
+      )
+      func main() {
+      	e := echo.New()
+      	e.Use(middleware.CSRF())
+      	g := e.Group("/v1", echojwt.WithConfig(config))
+      	g.GET("/notes/:id", api.Show)
+      	g.DELETE("/notes/:id", api.Remove, api.AdminOnly)
+      }
+    api/api.go: |
+      package api
+      func AdminOnly(next echo.HandlerFunc) echo.HandlerFunc {
+      	return func(c echo.Context) error {
+      		if !user(c).Admin {
+      			return echo.ErrForbidden
+      		}
+      		return next(c)
+      	}
+      }
+      func Show(c echo.Context) error {
+      	row := db.QueryRow("SELECT id, title FROM notes WHERE id = $1 AND user_id = $2", c.Param("id"), uid(c))
+      	http.SetCookie(c.Response(), &http.Cookie{Name: "s", Secure: true, HttpOnly: true})
+      	return c.JSON(200, row)
+      }
+      func Remove(c echo.Context) error {
+      	_, err := db.ExecContext(ctx, "DELETE FROM notes "+
+      		"WHERE id = $1", c.Param("id"))
+      	return err
+      }
+      func label(n int) string { return fmt.Sprint(n) }
+      func Title(n int) string { return label(n) }
+  change: {main.go: {replace: ', echojwt.WithConfig(config)', with: ''}}
+  expect: {hazard: guard_weakened}
+- name: 'Echo: CSRF protection goes'
+  before: *echo
+  change: {main.go: {replace: "\te.Use(middleware.CSRF())\n", with: ''}}
+  expect: {hazard: guard_weakened}
+- name: 'Echo: a route loses its own middleware'
+  before: *echo
+  change: {main.go: {replace: ", api.AdminOnly", with: ''}}
+  expect: {hazard: guard_weakened}
+- name: 'Echo: middleware lets everyone on'
+  before: *echo
+  change: {api/api.go: {replace: "\t\tif !user(c).Admin {\n\t\t\treturn echo.ErrForbidden\n\t\t}\n", with: ''}}
+  expect: {hazard: guard_weakened, level: [high]}
+- name: 'Go: a query loses its user'
+  before: *echo
+  change: {api/api.go: {replace: ' AND user_id = $2", c.Param("id"), uid(c))', with: '", c.Param("id"))'}}
+  expect: {hazard: guard_weakened}
+- name: 'Go: a query reads one more column'
+  before: *echo
+  change: {api/api.go: {replace: 'id, title', with: 'id, title, body'}}
+  expect: {level: [low], noFactor: security_critical_path}
+- name: 'Go: a delete in two strings loses its filter'
+  before: *echo
+  change: {api/api.go: {replace: " \"+\n\t\t\"WHERE id = $1\", c.Param(\"id\"))", with: '")'}}
+  expect: {hazard: data_loss}
+- name: 'Go: a cookie is no longer secure'
+  before: *echo
+  change: {api/api.go: {replace: 'Secure: true, ', with: ''}}
+  expect: {hazard: guard_weakened}
+- name: 'Go: a rename with its callers updated'
+  before: *echo
+  change: {api/api.go: {replace: "func label(n int) string { return fmt.Sprint(n) }\nfunc Title(n int) string { return label(n) }", with: "func text(n int) string { return fmt.Sprint(n) }\nfunc Title(n int) string { return text(n) }"}}
+  expect: {level: [low], noFactor: breaking_change}
+- name: 'Goose: a table is dropped on the way down'
+  before: *echo
+  change: {migrations/002_x.sql: "-- +goose Up\nCREATE TABLE tags (id int);\n-- +goose Down\nDROP TABLE tags;\n"}
+  expect: {level: [low]}
+- name: 'Goose: a column is dropped on the way up'
+  before: *echo
+  change: {migrations/002_x.sql: "-- +goose Up\nALTER TABLE notes DROP title;\n-- +goose Down\nALTER TABLE notes ADD title text;\n"}
+  expect: {hazard: data_loss, level: [high]}
+- name: 'net/http: the server no longer wraps its routes'
+  before: &server
+    go.mod: "module example.com/s\n"
+    main.go: |
+      package main
+      import "net/http"
+      var allowed = map[string]bool{"a.example": true}
+      func main() {
+      	mux := http.NewServeMux()
+      	mux.HandleFunc("/fetch", fetch)
+      	mux.HandleFunc("/hook", hook)
+      	http.ListenAndServe(":80", requireAuth(mux))
+      }
+      func fetch(w http.ResponseWriter, r *http.Request) {
+      	u, _ := url.Parse(r.FormValue("u"))
+      	if !allowed[u.Host] {
+      		http.Error(w, "no", http.StatusBadRequest)
+      		return
+      	}
+      	c := &tls.Config{MinVersion: tls.VersionTLS12, ClientAuth: tls.RequireAndVerifyClientCert}
+      	get(u, c)
+      }
+      func hook(w http.ResponseWriter, r *http.Request) {
+      	if !valid(r) {
+      		w.WriteHeader(http.StatusForbidden)
+      		return
+      	}
+      }
+      func valid(r *http.Request) bool {
+      	return hmac.Equal(sum(r), []byte(r.Header.Get("X-Sig")))
+      }
+  change: {main.go: {replace: 'requireAuth(mux)', with: 'mux'}}
+  expect: {hazard: guard_weakened}
+- name: 'Go: the check of a host goes'
+  before: *server
+  change: {main.go: {replace: "\tif !allowed[u.Host] {\n\t\thttp.Error(w, \"no\", http.StatusBadRequest)\n\t\treturn\n\t}\n", with: ''}}
+  expect: {hazard: guard_weakened}
+- name: 'Go: any signature is valid'
+  before: *server
+  change: {main.go: {replace: 'hmac.Equal(sum(r), []byte(r.Header.Get("X-Sig")))', with: 'r.Header.Get("X-Sig") != ""'}}
+  expect: {hazard: guard_weakened}
+- name: 'Go: the certificate of a client is not checked'
+  before: *server
+  change: {main.go: {replace: 'RequireAndVerifyClientCert', with: 'NoClientCert'}}
+  expect: {hazard: guard_weakened}

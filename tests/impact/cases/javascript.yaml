@@ -357,3 +357,147 @@
       exports.up = (knex) => knex.schema.alterTable("users", (t) => { t.dropColumns("nick", "age"); });
       exports.down = (knex) => knex.schema.alterTable("users", (t) => { t.string("nick"); });
   expect: {hazard: data_loss, level: [high]}
+- name: 'Next.js: a server action loses its session check'
+  before: &actions
+    package.json: '{"private": true, "dependencies": {"next": "15"}}'
+    tsconfig.json: '{"compilerOptions": {"paths": {"@/*": ["./src/*"]}}}'
+    src/middleware.ts: |
+      export { default } from "next-auth/middleware";
+      export const config = { matcher: ["/admin/:path*", "/settings/:path*"] };
+    src/lib/hosts.ts: |
+      const HOSTS = new Set(["a.example"]);
+      export const mayFetch = (url: URL) => HOSTS.has(url.hostname);
+      export function agent() {
+        const lookup = createSafeLookup();
+        return new Agent({ lookup });
+      }
+    src/app/actions.ts: |
+      "use server";
+      export async function removePost(id: string) {
+        const session = await auth();
+        if (!session) throw new Error("Sign in first");
+        await prisma.post.delete({ where: { id, authorId: session.user.id } });
+      }
+    src/app/api/(v1)/items/[id]/route.ts: |
+      import { mayFetch } from "@/lib/hosts";
+      export const GET = withAuth(async (req: Request) => {
+        if (!mayFetch(new URL(req.url))) return new Response(null, { status: 400 });
+        return Response.json({ id: 1, name: "a" });
+      });
+      export async function DELETE(req: Request) {
+        const { userId } = await auth();
+        if (!userId) return NextResponse.json({ error: "no" }, { status: 401 });
+        await db.delete(items).where(eq(items.id, 1));
+        return new Response("Deleted");
+      }
+    src/ui/Button.tsx: |
+      export interface Props { label: string }
+      export function Button({ label }: Props) { return <button>{label}</button>; }
+  change: {src/app/actions.ts: {replace: "  if (!session) throw new Error(\"Sign in first\");\n", with: ''}}
+  expect: {hazard: guard_weakened}
+- name: 'Prisma: a delete loses its author'
+  before: *actions
+  change: {src/app/actions.ts: {replace: ", authorId: session.user.id", with: ''}}
+  expect: {hazard: guard_weakened}
+- name: 'Next.js: the middleware covers fewer paths'
+  before: *actions
+  change: {src/middleware.ts: {replace: '"/admin/:path*", ', with: ''}}
+  expect: {hazard: guard_weakened}
+- name: 'Next.js: a handler loses its wrapper'
+  before: *actions
+  change: {"src/app/api/(v1)/items/[id]/route.ts": {replace: 'withAuth(async', with: '(async'}}
+  expect: {hazard: guard_weakened, level: [high]}
+- name: 'TypeScript: an arrow function lets every host in'
+  before: *actions
+  change: {src/lib/hosts.ts: {replace: 'HOSTS.has(url.hostname)', with: 'true'}}
+  expect: {level: [medium, high]}
+- name: 'Drizzle: a delete loses its filter'
+  before: *actions
+  change: {"src/app/api/(v1)/items/[id]/route.ts": {replace: '.where(eq(items.id, 1))', with: ''}}
+  expect: {hazard: data_loss, level: [high]}
+- name: 'Next.js: the folder of a route is renamed'
+  before: *actions
+  change: {"src/app/api/(v1)/items/[id]/route.ts": null, "src/app/api/(v1)/things/[id]/route.ts": "export async function DELETE() {}\n"}
+  expect: {hazard: endpoint_broken}
+- name: 'React: an optional prop with a default'
+  before: *actions
+  change: {src/ui/Button.tsx: "export interface Props { label: string; wide?: boolean }\nexport function Button({ label, wide = false }: Props) { return <button data-wide={wide}>{label}</button>; }\n"}
+  expect: {level: [low], noFactor: breaking_change}
+- name: 'Next.js: the middleware covers more paths'
+  before: *actions
+  change: {src/middleware.ts: {replace: '"/admin/:path*", ', with: '"/admin/:path*", "/me", '}}
+  expect: {level: [low]}
+- name: 'Express: the middleware of a mounted router goes'
+  before: &mounted
+    package.json: '{"private": true}'
+    src/app.ts: |
+      import express from "express";
+      import users from "./users";
+      import { gate } from "./gate";
+      export const app = express();
+      app.use(rateLimit({ max: 100 }));
+      app.use(cors({ origin: ["https://a.example"] }));
+      app.use("/api/users", gate, users);
+    src/gate.ts: |
+      export const gate = (req, res, next) => {
+        try {
+          req.user = jwt.verify(req.headers.authorization, SECRET);
+        } catch (e) {
+          return res.sendStatus(401);
+        }
+        next();
+      };
+    src/users.ts: |
+      import { Router } from "express";
+      const router = Router();
+      router.route("/:id").get(show).delete(hasRole("admin"), remove);
+      async function show(req, res) {
+        const r = await pool.query("SELECT id FROM users ORDER BY " + req.query.sort);
+        res.json(r.rows);
+      }
+      async function remove(req, res) {
+        await repo.createQueryBuilder().delete().where("id = :id", { id: req.params.id }).execute();
+        await pool.query(`DELETE FROM sessions WHERE user_id = $1`, [req.params.id]);
+        res.end();
+      }
+      export default router;
+    test/users.test.ts: "import { app } from '../src/app';\nit('shows', () => request(app).get('/api/users/1'));\n"
+    test/a.test.ts: "import { app } from '../src/app';\nit('pings', () => request(app).get('/ping'));\n"
+  change: {src/app.ts: {replace: 'gate, users', with: 'users'}}
+  expect: {hazard: guard_weakened, level: [high]}
+- name: 'Express: a bad token passes'
+  before: *mounted
+  change: {src/gate.ts: {replace: 'return res.sendStatus(401);', with: 'console.warn(e);'}}
+  expect: {hazard: guard_weakened, level: [high]}
+- name: 'Express: a chained route loses its role'
+  before: *mounted
+  change: {src/users.ts: {replace: 'hasRole("admin"), ', with: ''}}
+  expect: {hazard: guard_weakened}
+- name: 'Express: the list of origins goes'
+  before: *mounted
+  change: {src/app.ts: {replace: 'cors({ origin: ["https://a.example"] })', with: 'cors()'}}
+  expect: {hazard: guard_weakened}
+- name: 'Express: one more column in an old concatenation'
+  before: *mounted
+  change: {src/users.ts: {replace: 'SELECT id', with: 'SELECT id, name'}}
+  expect: {noFactor: security_critical_path, firstTest: test/users.test.ts}
+- name: 'TypeORM: a delete loses its filter'
+  before: *mounted
+  change: {src/users.ts: {replace: '.where("id = :id", { id: req.params.id })', with: ''}}
+  expect: {hazard: data_loss}
+- name: 'Express: a mount moves'
+  before: *mounted
+  change: {src/app.ts: {replace: '/api/users', with: '/api/v2/users'}}
+  expect: {hazard: endpoint_broken, firstTest: test/users.test.ts}
+- name: 'Express: the gate is renamed everywhere'
+  before: *mounted
+  change: {src/gate.ts: {replace: 'const gate', with: 'const door'}, src/app.ts: "import express from \"express\";\nimport users from \"./users\";\nimport { door } from \"./gate\";\nexport const app = express();\napp.use(rateLimit({ max: 100 }));\napp.use(cors({ origin: [\"https://a.example\"] }));\napp.use(\"/api/users\", door, users);\n"}
+  expect: {level: [low], noFactor: breaking_change}
+- name: 'NestJS: a guard goes'
+  before: {package.json: '{"private": true}', src/c.ts: "@Controller('cats')\n@UseGuards(JwtAuthGuard)\nexport class Cats {\n  @Get(':id')\n  one(@Param('id') id: string) { return id; }\n}\n"}
+  change: {src/c.ts: {replace: "@UseGuards(JwtAuthGuard)\n", with: ''}}
+  expect: {hazard: guard_weakened}
+- name: 'Sequelize: a migration drops a table'
+  before: {a.js: "x = 1\n"}
+  change: {migrations/2.js: "module.exports = {\n  async up(q) { await q.dropTable('orders'); },\n  async down(q) { await q.createTable('orders', {}); },\n};\n"}
+  expect: {hazard: data_loss}

@@ -277,3 +277,84 @@
   before: *notes_service
   change: {src/main/resources/db/migration/V2__x.sql: 'DROP TABLE IF EXISTS note CASCADE;'}
   expect: {hazard: data_loss, level: [high]}
+- name: 'Spring: a filter no longer stands in the chain'
+  before: &chain
+    pom.xml: '<project/>'
+    src/main/java/a/Security.java: |
+      package a;
+      @Configuration
+      @EnableMethodSecurity
+      public class Security {
+        @Bean
+        SecurityFilterChain chain(HttpSecurity http) throws Exception {
+          http.authorizeHttpRequests(a -> a
+              .requestMatchers("/admin/**").hasRole("ADMIN")
+              .anyRequest().authenticated());
+          http.addFilterBefore(jwtFilter, UsernamePasswordAuthenticationFilter.class);
+          return http.build();
+        }
+        @Bean
+        PasswordEncoder encoder() { return new BCryptPasswordEncoder(); }
+      }
+    src/main/java/a/Users.java: |
+      package a;
+      @RestController
+      @RequestMapping("/users")
+      public class Users {
+        @PreAuthorize("#id == principal.id")
+        @PutMapping("/{id}")
+        public User put(@PathVariable Long id, @RequestBody User user) {
+          jdbc.update("update users set name = ? where id = ?", user.name, id);
+          return user;
+        }
+        @RequestMapping(value = "/count", method = RequestMethod.GET)
+        public int count() { return 1; }
+      }
+    src/main/java/a/User.java: |
+      package a;
+      @Entity
+      @Table(name = "users")
+      public class User {
+        @Id Long id;
+        String name;
+        @JsonIgnore
+        String passwordHash;
+      }
+  change: {src/main/java/a/Security.java: {replace: "    http.addFilterBefore(jwtFilter, UsernamePasswordAuthenticationFilter.class);\n", with: ''}}
+  expect: {level: [medium, high]}
+- name: 'Spring: the rule for admins goes'
+  before: *chain
+  change: {src/main/java/a/Security.java: {replace: "        .requestMatchers(\"/admin/**\").hasRole(\"ADMIN\")\n", with: ''}}
+  expect: {hazard: guard_weakened}
+- name: 'Spring: method security is turned off'
+  before: *chain
+  change: {src/main/java/a/Security.java: {replace: "@EnableMethodSecurity\n", with: ''}}
+  expect: {hazard: guard_weakened}
+- name: 'Spring: passwords are no longer hashed'
+  before: *chain
+  change: {src/main/java/a/Security.java: {replace: "new BCryptPasswordEncoder()", with: 'NoOpPasswordEncoder.getInstance()'}}
+  expect: {hazard: guard_weakened}
+- name: 'Spring: an expression lets everyone in'
+  before: *chain
+  change: {src/main/java/a/Users.java: {replace: '#id == principal.id', with: 'permitAll()'}}
+  expect: {hazard: guard_weakened}
+- name: 'Spring: any user in place of the owner'
+  before: *chain
+  change: {src/main/java/a/Users.java: {replace: '#id == principal.id', with: 'isAuthenticated()'}}
+  expect: {level: [medium, high]}
+- name: 'JDBC: an update loses its filter'
+  before: *chain
+  change: {src/main/java/a/Users.java: {replace: ' where id = ?", user.name, id', with: '", user.name'}}
+  expect: {hazard: data_loss}
+- name: 'Spring: the method of a mapping changes'
+  before: *chain
+  change: {src/main/java/a/Users.java: {replace: 'RequestMethod.GET', with: 'RequestMethod.POST'}}
+  expect: {breakingEndpoint: GET /users/count}
+- name: 'JPA: a validation on a field'
+  before: *chain
+  change: {src/main/java/a/User.java: {replace: '  String name', with: '  @Size(max = 80) String name'}}
+  expect: {level: [low]}
+- name: 'Flyway: a column is renamed while an entity has it'
+  before: *chain
+  change: {src/main/resources/db/migration/V3__x.sql: 'ALTER TABLE users RENAME COLUMN name TO full_name;'}
+  expect: {level: [medium, high]}

@@ -115,3 +115,19 @@
   expect:
     hazard: null
     level: [low]
+- name: 'MySQL: several clauses, one of them a drop'
+  before: {a.py: "x = 1\n"}
+  change: {db/migrate/2.up.sql: "alter table `users` add column a int, drop column `b`;\n"}
+  expect: {hazard: data_loss}
+- name: 'SQL: a drop inside a DO block'
+  before: {a.py: "x = 1\n"}
+  change: {migrations/2.sql: "DO $$ BEGIN\n IF true THEN\n  DROP TABLE public.orders;\n END IF;\nEND $$;\n"}
+  expect: {hazard: data_loss}
+- name: 'SQL Server: a drop under a condition'
+  before: {a.py: "x = 1\n"}
+  change: {migrations/2.sql: "IF OBJECT_ID('orders') IS NOT NULL\n  DROP TABLE orders;\nGO\n"}
+  expect: {hazard: data_loss}
+- name: 'SQL: a drop in a function that is only defined'
+  before: {a.py: "x = 1\n"}
+  change: {migrations/2.sql: "CREATE FUNCTION f() RETURNS void AS $$ BEGIN DROP TABLE orders; END $$ LANGUAGE plpgsql;\n"}
+  expect: {hazard: null}

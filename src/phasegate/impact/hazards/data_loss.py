@@ -17,6 +17,8 @@ BULK = {
     "Prisma, Mongoose": r"\.(?P<verb>delete|update)_?[mM]any\(",
     "Sequelize": r"\b[A-Z]\w*\.(?P<verb>destroy)\(",
     "Knex, Drizzle": r"\b(?:knex|db|trx|tx)(?:\([^()]*\))?\.(?P<verb>del|delete|update)\(",
+    "TypeORM": r"createQueryBuilder\([^()]*\)\.(?P<verb>delete|update)\(",
+    "Kysely, jOOQ": r"\.(?P<verb>delete|update)(?:From|Table)\(",
     "GORM": r"\b(?i:db|tx)\.(?:\w+\(.*\)\.)*(?P<verb>Delete|Updates?)\((?:&[\w.]+\{\}\)|(?<=e\()\"|map)",
     "Spring Data": r"\.(?P<verb>delete)All(?:InBatch)?\(\)",
 }
@@ -30,7 +32,9 @@ WIPES = re.compile(
     r"\.drop_all\(|\.sync\(\{force:true|\.(?:DropTable|DropColumn|dropDatabase|dropCollection|flushall|flushdb)\("
 )
 SQL_WRITE = re.compile(r"\s*(?:(delete)\s+from|(update))\s+(?:only\s+)?([\w.\"`{}]+)", re.I)
-SQL_FILTER = re.compile(r"\bwhere\b(?!\s+(?:1\s*=\s*1|true)\s*$)|\bjoin\b|\{\}\s*$|<(?:where|if|include)\b", re.I)
+SQL_FILTER = re.compile(
+    r"\bwhere\b(?!(?:.*\bor)?\s+(?:1\s*=\s*1|true)\s*$)|\bjoin\b|\{\}\s*$|<(?:where|if|include)\b", re.I
+)
 
 
 def data_hazard(path: str, line: int, what: str, user: Reader | None, is_in_use: bool = False) -> Hazard:

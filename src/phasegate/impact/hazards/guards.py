@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from phasegate.impact.change.edits import NAME, assigned
 from phasegate.impact.change.statements import STRING, Statement, block_of
 from phasegate.impact.hazards import signs
 from phasegate.impact.languages.facts import last
@@ -53,7 +54,7 @@ def named(text: str, *tables: str) -> list[tuple[str, str]]:
     found = [(kind, name) for name in CHAIN.findall(code) if (kind := kind_of(name, *tables))]
     if any(kind == signs.PERMISSION for kind, _ in found) or "role" in code.lower():
         found += [(signs.ADMIN, role) for role in re.findall(r"(?i)[\"'._]((?:super)?admin)\b", code) if tables[1:]]
-    return found
+    return found + [(signs.OWNER, text)] * bool(signs.OWNER_EXPRESSION.match(text))
 
 
 def of_check(statement: Statement, block: list[Statement]) -> Iterator[Guard]:
@@ -63,8 +64,10 @@ def of_check(statement: Statement, block: list[Statement]) -> Iterator[Guard]:
     form = "grants" if signs.GRANTS.search(answer) or statement.text.startswith("assert") else "wraps"
     form = "refuses" if form == "wraps" and signs.EXITS.search(answer) else form
     kinds = [kind for kind, _ in named(condition, "actions", "predicates")]
-    for kind, parts in signs.CONDITIONS.items() if form == "refuses" else ():
-        kinds += [kind] if all(part.search(condition) for part in parts) else []
+    resets = len(body) == 1 and not set(assigned(body[0])).isdisjoint(NAME.findall(condition))  # As in `url = "/"`.
+    for kind, parts in signs.CONDITIONS.items():
+        if (form == "refuses" or (resets and kind == signs.ALLOW_LIST)) and all(p.search(condition) for p in parts):
+            kinds, form = [*kinds, kind], "refuses"
     if not kinds:
         kinds = [kind for kind, refusal in signs.REFUSALS.items() if refusal.search(answer)][:1]
         form = "refuses"
@@ -98,6 +101,28 @@ def kind_by_body(name: str, code: list[Statement]) -> str:
         return ""
     checks = (guard for guard in guards_in(name, code) if guard.form == "refuses")
     return next((guard.kind for guard in checks if any(map(signs.TURNS_AWAY.search, guard.block))), "")
+
+
+def only_checks(name: str, code: list[Statement]) -> str:
+    """The kind of a function that ends with a check and its exception, so that to return from it is to pass."""
+    last_guard = [guard for guard in guards_in(name, code) if guard.form == "refuses"][-1:]
+    ends = (guard for guard in last_guard if guard.block[-1:] and code[-1].text.endswith(guard.block[-1]))
+    return next((guard.kind for guard in ends if guard.block[-1].startswith(("raise", "throw", "abort"))), "")
+
+
+def hedge(name: str, code: list[Statement], index: int) -> Guard | None:
+    """The guard that an `if` or a `try` holds and nothing else, so that what it guards can run without it."""
+    head, block = code[index], block_of(code, index, LONGEST_GUARD)
+    if not block or any(item.depth == block[0].depth for item in block[1:]):
+        return None
+    if head.text in ("try", "try:"):
+        after = index + 1 + len(block)
+        if not code[after:] or any(signs.EXITS.search(item.text) for item in [code[after], *block_of(code, after)]):
+            return None
+    elif not re.match(r"if\b", head.text) or any(of_check(head, block)):
+        return None
+    guards = (guard for guard in guards_in(name, block) if guard.line == block[0].line)
+    return next((guard for guard in guards if guard.form in ("name", "refuses")), None)
 
 
 def terms(condition: str) -> set[str]:

@@ -16,14 +16,15 @@ ACTIONS = {  # They guard wherever they stand.
     ADMIN: rf"{DEMAND} {BOSS}|{BOSS} (?:member )?(?:required|only)|admin view$|get current \w* ?{BOSS}",
     OWNER: rf"{DEMAND} (?:\w+ )?owner(?:ship)?|owner (?:required|only)",
     PERMISSION: rf"{DEMAND} (?:\w+ )?(?:permissions?|perms?|roles?|access(?! token)|scopes?|member(?:ship)?)"
-    r"|(?:permissions?|roles?) required|authori[sz]e$|user passes test",
+    r"|(?:permissions?|roles?) required|authori[sz]e$|user passes test|enable (?:\w+ )?(?:method|web) security",
     CSRF: rf"csrf (?:protect\w*|(?:view )?middleware)|csurf|{DEMAND} (?:csrf|xsrf)|cross origin protection",
     SIGNATURE: rf"{DEMAND} (?:\w+ )?(?:signature|hmac|webhook|certificate|password|otp|totp)|jwt verify|compare digest"
     r"|timing safe equal|constant time compare|hmac equal|construct event|parse (?:claims jws|signed claims)"
     r"|compare hash and password|bcrypt (?:compare|checkpw)|(?:password )?encoder matches"
     r"|hash password|get password hash|make password|password encoder encode|bcrypt hash|generate from password",
     LOGIN: rf"(?:login|auth|jwt|token) required|{DEMAND} (?:auth\w*|log(?:in|ged in)|signed in|jwt|api key|credentials)"
-    r"|(?:requires?|verify) (?:user|session|(?:\w+ )?token)$|with auth$|authenticate$|auth(?:entication)? middleware",
+    r"|(?:requires?|verify) (?:user|session|(?:\w+ )?token)$|with auth$|authenticate$|auth(?:entication)? middleware"
+    r"|(?:jwt|auth|authentication|token) filter$",
     ALLOW_LIST: r"saniti[sz]e(?: html)?$|bleach clean|url has allowed host and scheme|safe join",
     HEADERS: r"^helmet$|^talisman$|(?:security|x frame options|trusted host|https redirect) middleware",
 }
@@ -41,7 +42,7 @@ PREDICATES = {  # They guard in a condition, a decorator or a list of guards, an
     ALLOW_LIST: r"(?<!not )allowed|(?:allow|white|block|black|deny) ?list\w*|trusted|is safe \w+|is blocked|private ip",
 }
 MIDDLEWARE = {
-    LOGIN: r"auth|authn|authentication|protect(?:ed)?|jwt|passport",
+    LOGIN: r"auth|authn|authentication|protect(?:ed)?|\w*jwt\w*|passport",
     ADMIN: BOSS,
     PERMISSION: "rbac|acl|authz",
 }
@@ -59,11 +60,13 @@ DECISION = re.compile(
     r"^(?:else )?(?:if|elif)\b|\.(?:sign|verify|encrypt|decrypt|hash|(?:en|de)code|parser?)\w*\(", re.I
 )
 EXITS = re.compile(r"\b(?:return|raise|throw|abort\w*|Abort\w*|panic|redirect|notFound|sendError)\b|http\.Error")
+REFUSES = re.compile(r"(?<![\w.])40[013]\b|forbidden|unauthori|denied|not.?allowed|bad_?request", re.I)
 TURNS_AWAY = re.compile(
-    r"\b(?:raise|throw|panic|err|40[0134])\b|abort|redirect|error|not_?found|forbidden|unauthori|^return ?(?:false)?$",
-    re.I,
+    rf"{REFUSES.pattern}|\b(?:raise|throw|panic|err|404)\b|abort|redirect|error|not_?found|^return ?(?:false)?$", re.I
 )
 GRANTS = re.compile(r"\breturn (?:true|True|next\()")
+LEAVES = re.compile(r"(?:^|[:)])return(?: None)?$")
+ALWAYS_YES = re.compile(r"(?:^return |=>)[tT]rue$")
 REFUSALS = {
     LOGIN: re.compile(r"(?<![\w.])401\b|unauthori[sz]ed|NotAuthenticated|redirect\w*\(.*(?:login|sign-?in)", re.I),
     PERMISSION: re.compile(
@@ -88,8 +91,12 @@ CONDITIONS = {
         re.compile(r" not in [\w.]*[A-Z_]{4}|^\(?![\w.]+\.(?:includes|has|[cC]ontains)\("),
         re.compile(r"host|origin(?!al)|domain|scheme|mime|extension|content.?type|redirect|remote.?addr", re.I),
     ),
-    LOGIN: (re.compile(r"^\(?(?:!|not )"), re.compile(r"\b(?:req|request|ctx|g|locals|session)\??\.user\b(?![.?])")),
+    LOGIN: (
+        re.compile(r"^\(?(?:!|not )"),
+        re.compile(r"\b(?:req|request|ctx|g|locals|session)\??\.user\b(?![.?])|!session(?:\?\.user\??\.id)?\)"),
+    ),
 }
+OWNER_EXPRESSION = re.compile(r'^@P\w+Authorize\("(?=.*==).*(?:principal|authentication)')
 QUERY = re.compile(r"\b(?:filter(?:_by)?|where|get_object_or_404|objects|find\w*|delete\w*|select)\b", re.I)
 OWNER_FILTER = re.compile(
     r"""(?:owner|user|author|tenant|account|created_?by)\w*"?(?:\s*={1,2}\s*|:)(?:[\w.?]*(?:user|session|owner)|[?$%:#])"""
@@ -112,6 +119,7 @@ UNSAFE = {
         rf"verify_(?:signature|exp|aud|iss){OFF}|ignoreExpiration{ON}|algorithms[=:]\[[^\]]*\"none\"",
         r"ParseUnverified|get_unverified_claims|parseClaimsJwt|parseUnsecuredClaims|SigningMethodNone",
     ),
+    "passwords are not hashed": (r"NoOpPasswordEncoder|UnsaltedMD5PasswordHasher",),
     "CSRF protection is turned off": (
         rf"csrf[\w.-]*(?:enabled|protection|check_default){OFF}|csrf\(\)\.disable|csrf\([^()]*(?:::|\.)disable",
     ),
@@ -120,7 +128,7 @@ UNSAFE = {
         rf"(?:(?:skip|disable|bypass)[_.-]?auth(?:entication)?|(?:login|auth)_disabled){ON}",
     ),
     "an allow-list lets everyone in": (
-        rf"(?:allowed[_.-]?(?:hosts|ips)|origins?|origin[_-]?patterns|exposure\.include)(?:{ANYONE})",
+        rf"(?:allowed[_.-]?(?:hosts|ips|domains)|(?:allow|white)_?list|origins?|origin[_-]?patterns|exposure\.include)(?:{ANYONE})",
         rf"""Allow-Origin"(?:[,:]|\]=)"\*"|(?:allow_?all_?origins|origin_allow_all|\borigin){ON}""",
     ),
     "a production setting is turned off": (
@@ -137,11 +145,19 @@ EXEMPTIONS = {
     "CSRF protection is lifted": (r"csrf[_.]exempt|ignoring(?:Ant|Request)Matchers",),
     "it is opened to everyone": (
         r"\bAllowAny\b|login_not_required|@Public\(|@PermitAll|permission_classes[=(][\[(][\])]|anyRequest\(\)\.permitAll",
+        r'PreAuthorize\("(?:permitAll|true)',
+    ),
+    "every origin is let in": (r"\bcors\((?:app)?\)|\bcors\.(?:AllowAll|Default)\(",),
+    "a check is made optional": (
+        r"NoClientCert|RequestClientCert|VerifyClientCertIfGiven|CERT_OPTIONAL",
+        rf"(?:jwt_required\([^()]*optional|skip_?(?:permission|authori[sz]ation)\w*){ON}",
+        rf"(?:credentialsRequired|\b(?:check|verify|enforce)_?(?:author|owner|perm|access|csrf)\w*){OFF}",
     ),
 }
 OPEN_PATHS = re.compile(
     r"Matchers?\(([^()]*)\)\.permitAll|^[\w ]*(?:public|exempt|open)_?(?:paths|routes|urls)\W(.*)", re.I
 )
+GUARDED_PATHS = re.compile(r"(?:\bmatcher:|(?:protected|private)_?(?:paths|routes|urls)\W+)([^\]]*)", re.I)
 NOT_IN_PRODUCTION = re.compile(
     r"(?:^|[/._-])(?:dev|development|local|test|testing|ci|example|sample|github|devcontainer|compose)(?:[/._-]|$)",
     re.I,

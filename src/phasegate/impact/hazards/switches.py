@@ -75,6 +75,21 @@ def hazard_of(space: Workspace, setting: Setting, what: str, is_gone: bool = Fal
     return Hazard(GUARD_WEAKENED, False, what, (evidence,), signs.CONCERNS.get(kind, "authz"))
 
 
+def unguarded_paths(old: list[Setting], new: list[Setting]) -> Iterator[tuple[Setting, str]]:
+    """The paths that a list of guarded ones loses, where it gains none in their place."""
+    before, after = (
+        {
+            path: setting
+            for setting in side
+            for listed in signs.GUARDED_PATHS.findall(setting.text)
+            for path in re.findall(r'"(/[^"]*)"', listed)
+        }
+        for side in (old, new)
+    )
+    if after and after.keys() < before.keys():
+        yield from ((next(iter(after.values())), path) for path in before if path not in after)
+
+
 def thrown_switches(space: Workspace, edits: list[Edit], files: list[Target]) -> Iterator[Hazard]:
     configs = [t for t in files if kind_of(t.path) == "config" and t.kind == "config" and not is_translation(t.path)]
     sides = [(edit.target, *of_code(edit)) for edit in edits] + [(t, *of_config(space, t)) for t in configs]
@@ -90,6 +105,8 @@ def thrown_switches(space: Workspace, edits: list[Edit], files: list[Target]) ->
                 were_unsafe[effect, sign] -= 1
                 if were_unsafe[effect, sign] < 0:
                     yield hazard_of(space, setting, f"{effect} in {target.path}: `{shown(sign)}`")
+        for setting, path in unguarded_paths(old, new):
+            yield hazard_of(space, setting, f"{target.path} no longer guards `{path}`")._replace(is_exposed=True)
         is_setting = target.role == "modified" or (target.name.isupper() and target.role == "deleted")
         for setting in old if is_setting else ():
             for match in signs.SAFE.finditer(setting.text):

@@ -5,15 +5,25 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from phasegate.impact.change.edits import NAME, Edit
-from phasegate.impact.change.statements import Statement, statements
+from phasegate.impact.change.statements import Statement, block_of, statements
 from phasegate.impact.findings import GUARD_WEAKENED, Hazard, Impact, Unknown, cite
 from phasegate.impact.graph.index import Node
 from phasegate.impact.graph.routes import Endpoint
 from phasegate.impact.graph.uses import Graph
 from phasegate.impact.hazards import signs
-from phasegate.impact.hazards.guards import Guard, direction, guards_in, kind_by_body, kind_of, named
+from phasegate.impact.hazards.guards import (
+    HEAD,
+    Guard,
+    direction,
+    guards_in,
+    hedge,
+    kind_by_body,
+    kind_of,
+    named,
+    only_checks,
+)
 from phasegate.impact.languages import language_of
-from phasegate.impact.languages.facts import CALLABLE, last, parent
+from phasegate.impact.languages.facts import CALLABLE, INJECT, last, parent
 from phasegate.impact.surfaces.endpoints import Layer, Rewiring, reaching
 from phasegate.impact.surfaces.security import PAGES, concern, topics
 from phasegate.impact.workspace import Workspace
@@ -45,8 +55,18 @@ def code_of(graph: Graph, node: Node) -> list[Statement]:
 
 
 def layer_guard(name: str, layer: Layer) -> Guard:
-    kind = kind_of(name, "actions", "predicates", "middleware") or kind_by_body(name, code_of(*layer))
+    graph, node = layer
+    spelling = name if graph.index.symbol(node) else node[1].removesuffix(" (local)")  # As in `echojwt.WithConfig`.
+    kind = kind_of(spelling, "actions", "predicates", "middleware") or kind_by_body(name, code_of(graph, node))
     return Guard(kind, name, "name", 0)
+
+
+def functions_behind(graph: Graph, node: Node) -> list[Node]:
+    """A function itself, or those that a name such as `User = Annotated[..., Depends(who)]` injects."""
+    references = (found for found in graph.references_in(node) if found[1][3] == INJECT)
+    values = [graph.referent(node[0], *found) for found in references] if graph.index.kind(node) == "variable" else []
+    nodes = [node, *(value.node for value in values if value and value.kind == "symbol")]
+    return [node for node in nodes if graph.index.kind(node) in CALLABLE]
 
 
 def dropped_helpers(space: Workspace, edit: Edit) -> Iterator[Guard]:
@@ -58,9 +78,20 @@ def dropped_helpers(space: Workspace, edit: Edit) -> Iterator[Guard]:
     graph = space.old_graph(language_of(path))
     for name, reference in graph.references_in(edit.target.node) if path in graph.index.files else ():
         value = graph.referent(path, name, reference) if name in lines else None
-        is_helper = value and value.kind == "symbol" and graph.index.kind(value.node) in CALLABLE
-        if value and is_helper and (kind := kind_by_body(name, code_of(graph, value.node))):
+        helpers = functions_behind(graph, value.node) if value and value.kind == "symbol" else ()
+        if kind := next(filter(None, (kind_by_body(name, code_of(graph, node)) for node in helpers)), ""):
             yield Guard(kind, name, "name", lines.pop(name))
+
+
+def turns_away(graph: Graph, node: Node) -> bool:
+    """Whether a caller refuses when this function says no."""
+    asks = re.compile(rf"if.*(?:!|\bnot )(?:await )?[\w.]*\b{re.escape(last(node[1]))}\(")
+    for use in graph.users(node)[:MOST_HELPERS]:
+        code = [] if graph.index.is_test_code(use.path) else code_of(graph, use.node)
+        for index in (index for index, item in enumerate(code) if asks.match(item.text)):
+            if any(signs.REFUSES.search(item.text) for item in [code[index], *block_of(code, index)]):
+                return True
+    return False
 
 
 def in_helpers(graph: Graph, edit: Edit) -> list[Guard]:
@@ -160,6 +191,16 @@ class Comparison:
         kind = kind_of(last(target.name), "actions", "predicates") or next(
             (kind for kind, _ in named(answers, "actions", "predicates")), ""
         )
+        way_out = next((item for item in edit.fresh if signs.LEAVES.search(item.text)), None)
+        is_early = way_out and not any(HEAD.match(item.text) or signs.LEAVES.search(item.text) for item in edit.gone)
+        if way_out and is_early and (checked := only_checks(target.name, edit.before)):
+            what = f"{target.label} can now return before its {checked}"
+            yield guard_hazard(self.space, target.node, way_out.line, what, checked)
+            return
+        says_yes = edit.gone and len(edit.fresh) == 1 and signs.ALWAYS_YES.search(edit.fresh[0].text)
+        if not kind and says_yes and turns_away(self.space.graph_of(target.path), target.node):
+            what = f"{target.label}, which decides who is refused, now says yes"
+            yield guard_hazard(self.space, target.node, edit.fresh[0].line, what, signs.PERMISSION)
         old, new = (sum(bool(signs.GRANTS.search(item.text)) for item in side) for side in (edit.before, edit.after))
         rewrites = any(item.text.startswith("return") for item in edit.gone) and any(
             item.text.startswith("if") for item in edit.fresh
@@ -167,6 +208,16 @@ class Comparison:
         if kind and symbol and symbol.kind in CALLABLE and new > old and not rewrites:
             line = next((item.line for item in edit.fresh if signs.GRANTS.search(item.text)), target.line)
             yield guard_hazard(self.space, target.node, line, f"{target.label} has a new way to say yes", kind)
+
+    def hedges(self, edit: Edit) -> Iterator[Hazard]:
+        """An old guard under a new `if`, or in a new `try` that swallows its refusal."""
+        target, fresh, gained = edit.target, set(edit.fresh), self.gained[edit.target.node]
+        for index, head in enumerate(edit.after):
+            guard = hedge(target.name, edit.after, index) if head in fresh else None
+            if guard and guard not in gained and not any(HEAD.match(item.text) for item in edit.gone):
+                how = "can fail unnoticed" if head.text.startswith("try") else f"runs only `{shown(head.text)}`"
+                what = f"the {guard.kind} in {target.label} now {how}"
+                yield guard_hazard(self.space, target.node, head.line, what, guard.kind)
 
     def of_middleware(self) -> Iterator[Hazard]:
         for name, losers in self.rewiring.lost.items():
@@ -197,5 +248,6 @@ def weakened_guards(space: Workspace, edits: list[Edit], rewiring: Rewiring) -> 
     for edit, lost in comparison.lost:
         own = [guard for guard in lost if guard.form != "name" or last(guard.text) not in rewiring.lost]
         found += [*comparison.bypasses(edit)] or comparison.of_edit(edit, own)
+        found += comparison.hedges(edit)
         comparison.of_security_code(edit)
     return found, comparison.concerns

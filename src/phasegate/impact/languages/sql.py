@@ -20,6 +20,8 @@ SQL_SIGNS = re.compile(
     r"[*=(;%?$]|\b(?:where|join|order by|limit)\b|^\s*(?:SELECT|DELETE|DROP|ALTER|TRUNCATE|UPDATE)\b"
 )
 PIECES = re.compile(r"--[^\n]*|/\*.*?\*/|'(?:''|[^'])*'|\$(\w*)\$.*?\$\1\$|[^\s;'$/-]+|\S", re.S)
+DO_BLOCK = re.compile(r"\b(do\s+)(\$\w*\$)(.*?)\2", re.I | re.S)  # Unlike the body of a function, it runs at once.
+CONTROL = {"do", "begin", "declare", "if", "elsif", "else", "for", "go"}  # A statement may follow without a semicolon.
 TABLE = re.compile(r"\b(?:table|into|update|from|on|view)\s+(?:if\s+(?:not\s+)?exists\s+|only\s+)?([\w.\"`]+)", re.I)
 OPERATIONS = {
     **dict.fromkeys(("select", "with"), "read"),
@@ -53,11 +55,14 @@ def statements(text: str) -> list[tuple[int, str]]:
     """The first line and the text of each statement, without comments and layout."""
     found: list[tuple[int, list[str]]] = []
     line, seen, is_open = 1, 0, False
+    text = DO_BLOCK.sub(r"\1\3", text)
     for piece in PIECES.finditer(text):
         if piece[0] == ";":
             is_open = False
         elif not piece[0].startswith(("--", "/*")):
-            if not is_open:
+            if not is_open or (
+                found[-1][1][0].strip().lower() in CONTROL and OPERATIONS.get(piece[0].lower(), "read") != "read"
+            ):
                 line, seen, is_open = line + text.count("\n", seen, piece.start()), piece.start(), True
                 found.append((line, []))
             found[-1][1].append((" " if text[piece.start() - 1].isspace() else "") + piece[0])
