@@ -241,3 +241,75 @@
     src/test/java/a/ATest.java: "package a;\nclass ATest { @Test void t() { } }\n"
   change: {src/test/resources/data.sql: "delete from a;\n"}
   expect: {test: src/test/java/a/ATest.java, level: [low]}
+- name: 'unittest: a pattern in tox.ini'
+  before: {tox.ini: "[testenv]\ncommands = python -m unittest discover -s checks -p 'check_*.py'\n", lib.py: "def f():\n    return 1\n", checks/check_lib.py: "import unittest\nfrom lib import f\nclass T(unittest.TestCase):\n    def test_f(self):\n        f()\n"}
+  change: {lib.py: {replace: '1', with: '2'}}
+  expect: {test: checks/check_lib.py}
+- name: 'pytest: python_files in setup.cfg, and classes by another name'
+  before: {setup.cfg: "[tool:pytest]\npython_files = *_spec.py\npython_classes = Describe\npython_functions = it_*\n", lib.py: "def f():\n    return 1\n", spec/lib_spec.py: "from lib import f\nclass DescribeF:\n    def it_works(self):\n        f()\n"}
+  change: {lib.py: {replace: '1', with: '2'}}
+  expect: {tests: [spec/lib_spec.py]}
+- name: 'pytest: a test class that only inherits, in a file by another name'
+  before: {pytest.ini: "[pytest]\npython_files = *.py\ntestpaths = t\n", lib.py: "def f():\n    return 1\n", t/base.py: "import unittest\nfrom lib import f\nclass LibTests(unittest.TestCase):\n    def test_f(self):\n        f()\n", t/more.py: "from base import LibTests\nclass More(LibTests):\n    n = 2\n"}
+  change: {lib.py: {replace: '1', with: '2'}}
+  expect: {tests: [t/base.py, t/more.py]}
+- name: 'pytest: a mock by its dotted name'
+  before: {pkg/__init__.py: '', pkg/a.py: "def f():\n    return 1\n", tests/test_a.py: "from unittest import mock\n@mock.patch('pkg.a.f')\ndef test_a(f): ...\n", tests/test_b.py: "def test_b(): ...\n"}
+  change: {pkg/a.py: {replace: 'def f', with: 'def g'}}
+  expect: {tests: [tests/test_a.py]}
+- name: 'pytest: data files found by a pattern'
+  before: {tests/test_a.py: "from pathlib import Path\nCASES = (Path(__file__).parent / 'cases').glob('*.yaml')\ndef test_a(): ...\n", tests/cases/one.yaml: "a: 1\n", tests/test_b.py: "def test_b(): ...\n"}
+  change: {tests/cases/two.yaml: "a: 2\n"}
+  expect: {firstTest: tests/test_a.py}
+- name: 'pytest: a data file that a fixture reads'
+  before: {tests/conftest.py: "import pytest\n@pytest.fixture\ndef rows():\n    return open('tests/data/rows.csv').read()\n", tests/data/rows.csv: "a\n", tests/test_z.py: "def test_z(rows): ...\n", tests/test_b.py: "def test_b(): ...\n"}
+  change: {tests/data/rows.csv: "b\n"}
+  expect: {firstTest: tests/test_z.py}
+- name: 'Python: package data that the code reads'
+  before: {pkg/__init__.py: '', pkg/words.txt: "a\n", pkg/a.py: "from importlib.resources import files\ndef f():\n    return files('pkg').joinpath('words.txt').read_text()\n", tests/test_a.py: "from pkg.a import f\ndef test_a(): f()\n"}
+  change: {pkg/words.txt: "b\n"}
+  expect: {test: tests/test_a.py}
+- name: 'Jest: the real module behind a mock'
+  before: {package.json: '{"jest": {}}', src/a.js: "export const f = () => 1;\n", t/a.test.js: "const real = jest.requireActual('../src/a');\ntest('a', () => real.f());\n"}
+  change: {src/a.js: {replace: '1', with: '2'}}
+  expect: {test: t/a.test.js}
+- name: 'Jest: a fixture that is read, not imported'
+  before: {package.json: '{"jest": {}}', t/fixtures/in.html: "<p>a</p>", t/a.test.js: "test('a', () => fs.readFileSync(path.join(__dirname, 'fixtures', 'in.html')));\n"}
+  change: {t/fixtures/in.html: "<p>b</p>"}
+  expect: {test: t/a.test.js}
+- name: 'Jest: a style sheet that a component imports'
+  before: {package.json: '{"jest": {}}', src/a.module.css: ".a {}", src/A.tsx: "import s from './a.module.css';\nexport const A = () => <p className={s.a}/>;\n", src/A.test.tsx: "import { A } from './A';\ntest('a', () => A());\n"}
+  change: {src/a.module.css: ".b {}"}
+  expect: {test: src/A.test.tsx}
+- name: 'Jasmine: its own settings'
+  before: {package.json: '{"scripts": {"test": "jasmine"}}', spec/support/jasmine.json: '{"spec_dir": "checks", "spec_files": ["**/*Check.js"]}', a.js: "exports.f = () => 1;\n", checks/aCheck.js: "const { f } = require('../a');\ndescribe('f', () => { it('x', () => f()); });\n"}
+  change: {a.js: {replace: '1', with: '2'}}
+  expect: {test: checks/aCheck.js}
+- name: 'Node: a subpath import of the package'
+  before: {package.json: '{"imports": {"#lib/*": "./lib/*.js"}}', lib/a.js: "export const f = () => 1;\n", test/a.test.js: "import { f } from '#lib/a';\ntest('a', () => f());\n"}
+  change: {lib/a.js: {replace: '1', with: '2'}}
+  expect: {test: test/a.test.js}
+- name: 'SvelteKit: $lib'
+  before: {package.json: '{}', svelte.config.js: 'export default {};', src/lib/a.ts: "export const f = () => 1;\n", src/a.test.ts: "import { f } from '$lib/a';\ntest('a', () => f());\n"}
+  change: {src/lib/a.ts: {replace: '1', with: '2'}}
+  expect: {test: src/a.test.ts}
+- name: 'Vitest: modules found by a pattern'
+  before: {package.json: '{}', src/plugins/a.ts: "export const f = () => 1;\n", src/all.ts: "export const all = import.meta.glob('./plugins/*.ts', { eager: true });\n", src/all.test.ts: "import { all } from './all';\ntest('a', () => all);\n"}
+  change: {src/plugins/a.ts: {replace: '1', with: '2'}}
+  expect: {test: src/all.test.ts}
+- name: 'Go: a package that is imported for its init alone'
+  before: {go.mod: "module e.com/s\n", d/d.go: "package d\nfunc init() { register(1) }\n", u/u_test.go: "package u_test\nimport _ \"e.com/s/d\"\nfunc TestU(t *testing.T) {}\n"}
+  change: {d/d.go: {replace: '1', with: '2'}}
+  expect: {test: u/u_test.go}
+- name: 'Go: a dependency gets another version'
+  before: {go.mod: "module e.com/s\nrequire github.com/a/b v1.0.0\n", d/d.go: "package d\nimport \"github.com/a/b\"\nfunc F() { b.G() }\n", d/d_test.go: "package d\nfunc TestF(t *testing.T) { F() }\n"}
+  change: {go.mod: {replace: 'v1.0.0', with: 'v1.1.0'}}
+  expect: {test: d/d_test.go}
+- name: 'Spring: a test that starts the whole application'
+  before: {src/main/java/a/App.java: "package a;\n@SpringBootApplication\nclass App { }\n", src/main/java/a/svc/Boot.java: "package a.svc;\n@Component\npublic class Boot { @PostConstruct void start() { run(1); } }\n", src/test/java/a/AppTests.java: "package a;\n@SpringBootTest\nclass AppTests { @Test void contextLoads() { } }\n"}
+  change: {src/main/java/a/svc/Boot.java: {replace: '1', with: '2'}}
+  expect: {test: src/test/java/a/AppTests.java}
+- name: 'Spring: a migration is run by a test that starts the application'
+  before: {pom.xml: '<project/>', src/test/java/a/AppTests.java: "package a;\n@SpringBootTest\nclass AppTests { @Test void contextLoads() { } }\n"}
+  change: {src/main/resources/db/migration/V2__x.sql: 'CREATE TABLE t (id int);'}
+  expect: {test: src/test/java/a/AppTests.java}

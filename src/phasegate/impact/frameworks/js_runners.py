@@ -1,4 +1,4 @@
-"""Jest, Vitest, Mocha, AVA, Playwright and Node's own runner: which files are tests, and what is loaded with them.
+"""JavaScript's test runners: which files are tests, and what is loaded with them.
 
 Their settings may be code, which is never run: only the strings written under each key are read.
 """
@@ -13,12 +13,14 @@ from typing import Any, NamedTuple
 from phasegate.impact.languages import config, in_test_folder
 from phasegate.impact.languages.facts import CALL, Outline
 
+RUNNERS = ("jest", "vitest", "vite", "playwright", "cypress", "ava")
 CONFIGS = [
     f"{name}.{suffix}"
-    for name in ("jest.config", "vitest.config", "vite.config", "playwright.config", "ava.config", ".mocharc")
+    for name in (*(f"{runner}.config" for runner in RUNNERS), ".mocharc", "spec/support/jasmine")
     for suffix in ("js", "cjs", "mjs", "ts", "mts", "json", "yml", "yaml")
 ]
-SURE_GLOBS, OPEN_GLOBS = "testMatch|spec|specPattern", "include|files|testDir|roots"  # The second also hold helpers.
+SURE_GLOBS = "testMatch|spec|specPattern"
+OPEN_GLOBS = "include|files|testDir|roots|spec_dir"  # These also hold helpers.
 SET_UP = "setupFiles(?:AfterEnv)?|global(?:Setup|Teardown)|testEnvironment|snapshotSerializers|require|file"
 STRING = r"""(?:"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')"""
 USUAL_NAME = re.compile(r"[._-](?:test|spec|cy)\.[cm]?[jt]sx?$")

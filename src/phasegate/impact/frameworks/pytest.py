@@ -19,6 +19,8 @@ SECTIONS = {
     "tox.ini": ("pytest",),
     "setup.cfg": ("tool:pytest",),
 }
+SCRIPTS = ("Makefile", "noxfile.py")  # Beside the settings, these may hold the command that starts the tests.
+PATTERN_FLAG = re.compile(r"""(?:unittest|manage\.py test)\b.*?[\s"'](?:-p|--pattern)[\s"',=]+([\w*?.-]+\.py)""")
 USUAL_NAMES = ("test_*.py", "*_test.py")
 LIBRARIES = ("pytest", "unittest", "django.test", "rest_framework.test")
 
@@ -60,12 +62,13 @@ class Pytest:
         """Those of the nearest project at or above a folder."""
         if folder not in self.known:
             outer = self.settings(folders_above(folder[:-1])[0]) if folder else Settings()
-            texts = {name: text for name in SECTIONS if (text := self.read(folder + name))}
+            texts = {name: text for name in (*SECTIONS, *SCRIPTS) if (text := self.read(folder + name))}
             self.known[folder] = self.parsed(folder, texts, outer) if texts else outer
         return self.known[folder]
 
     def parsed(self, folder: str, texts: dict[str, str], outer: Settings) -> Settings:
-        own = next(filter(None, (section(name, text) for name, text in texts.items() if "pytest" in name + text)), {})
+        sections = (section(name, text) for name, text in texts.items() if name in SECTIONS and "pytest" in name + text)
+        own, patterns = next(filter(None, sections), {}), PATTERN_FLAG.findall("\n".join(texts.values()))
 
         def listed(key: str) -> tuple[str, ...]:
             value = own.get(key, "")
@@ -74,7 +77,7 @@ class Pytest:
         folders = tuple(posixpath.normpath(folder + name) for name in listed("testpaths"))
         is_used = "." not in folders and any(is_under(path, folders) for path in self.paths)
         return Settings(
-            listed("python_files") or outer.files,
+            (*(listed("python_files") or outer.files or (USUAL_NAMES if patterns else ())), *patterns),
             listed("python_functions") or outer.functions,
             folders if is_used else (),
             (*outer.plugins, *plugins_in("\n".join(texts.values()))),
@@ -94,6 +97,7 @@ class Pytest:
         names = [last(symbol.name) for symbol in outline.symbols if symbol.kind != "variable"]
         has_tests = any(n.startswith(("Test", *(p.strip("*") for p in settings.functions))) for n in names)
         has_tests |= any(fnmatchcase(n, p) for p in settings.functions if "*" in p for n in names)
+        has_tests |= is_listed and any("Test" in base for symbol in outline.symbols for base in symbol.bases)
         if is_usual:
             return (
                 has_tests or in_test_folder(path) or bool(outline.error_line) or any(s.bases for s in outline.symbols)

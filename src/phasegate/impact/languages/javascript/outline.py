@@ -305,6 +305,10 @@ class Walker(TreeWalker):
                 return UNKNOWN
             self.imports.append(Import(spec, "", f"${len(self.imports)}", line(node)))
             return self.imports[-1].alias
+        for pattern in arguments[:1] if name.endswith(("meta.glob", "?.glob", "require.context")) else ():
+            for part in children(pattern) if pattern.type == "array" else [pattern]:
+                prefix = re.split(r"[*{]", template(part) or "")[0]
+                self.dynamics += [Dynamic("import", self.scope, line(node), "", prefix)] * prefix.startswith(".")
         if name == "?().then" and callee and arguments and arguments[0].type in FUNCTION_VALUES:
             given = self.visit(field(callee, "object"))
             self.function(arguments[0], "", arguments[:1], "function", given)
