@@ -40,7 +40,7 @@ def lambda_files(plans: Mapping[str, Plan]) -> Files:
     """boto3 is left to the runtime."""
     files = {name: data for name, data in _tree(PACKAGE, "phasegate") if name.split("/")[1] in _IN_LAMBDAS}
     files |= dict(_tree(HERE.parent / "functions", "phasegate/functions"))
-    files |= dict(_installed(["aws-lambda-powertools"]))
+    files |= dict(_installed(["aws-lambda-powertools", "wcmatch"]))
     files |= {f"plans/{digest(plan)}.json": json.dumps(plan).encode() for plan in plans.values()}
     inputs = {name: [trigger["input"] for trigger in plan["triggers"]] for name, plan in plans.items()}
     return files | {"triggers.json": json.dumps(inputs).encode()}
@@ -49,7 +49,7 @@ def lambda_files(plans: Mapping[str, Plan]) -> Files:
 def agent_files() -> Files:
     """All that the agent imports is pure Python, so one archive suits every builder, and needs no package index."""
     files = {name: data for name, data in _tree(PACKAGE, "phasegate") if name.split("/")[1] not in _NOT_IN_AGENT}
-    files = {f"lib/{name}": data for name, data in [*files.items(), *_installed(["boto3"])]}
+    files = {f"lib/{name}": data for name, data in [*files.items(), *_installed(["boto3", "wcmatch"])]}
     needs = [Requirement(text) for text in metadata.requires("phasegate") or []]
     impact = [
         f"{r.name}{r.specifier}"

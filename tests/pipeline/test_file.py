@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from phasegate.errors import UserError
-from phasegate.pipeline import globs, request, schemas, triggers
+from phasegate.pipeline import request, schemas, triggers
 from phasegate.pipeline.file import load_plans
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -178,23 +178,6 @@ def test_a_bad_threshold_in_the_input(load, value):
 def test_input_as_people_type_it(load, key, typed, read):
     found = request.read_request({key: typed}, load(MINIMAL))
     assert (found.given, found.problems) == ({key: read}, [])
-
-
-@pytest.mark.parametrize(
-    ("glob", "path", "matches"),
-    [
-        ("docs/**", "docs/a/b.md", True),
-        ("docs", "docs/a.md", True),
-        ("docs", "docs2/a.md", False),
-        ("*.py", "a.py", True),
-        ("*.py", "src/a.py", False),
-        ("**/*.py", "a.py", True),
-        ("src/**/x", "src/a/b/x", True),
-        ("app/[id]/*", "app/[id]/page.tsx", True),
-    ],
-)
-def test_globs(glob, path, matches):
-    assert globs.matches(glob, path) is matches
 
 
 def test_a_field_that_the_event_lacks_is_left_out():

@@ -4,6 +4,7 @@ python -m phasegate.agent.impact_step REPO BASE HEAD FOLDER
 """
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -36,12 +37,23 @@ def main() -> None:
     hazard = {"hazard": printable(lead(report))[:400]} if risk["hazards"] else {}
     summary = {**risk["overall"], **hazard, "factors": factors, "files": list(files)}
     out.mkdir(parents=True, exist_ok=True)
-    files |= {"changed.json": json.dumps(list(analysis.changed_files)), "summary.json": json.dumps(summary)}
+    changed = _marking_submodules(analysis.changed_files, Path(repo), base.strip(), head.strip() or "HEAD")
+    files |= {"changed.json": json.dumps(changed), "summary.json": json.dumps(summary)}
     for name, text in files.items():
         (out / name).write_text(text, errors="surrogateescape")
     headline = f"Risk {risk['overall']['level']}, score {risk['overall']['score']}."
     warnings = (f"Warning: {warning}." for warning in analysis.test_warnings)
     print(*hazard.values(), headline, *factors, *warnings, sep="\n")
+
+
+def _marking_submodules(changed: list[str], repo: Path, *refs: str) -> list[str]:
+    """git names a submodule that moved, and none of its files. It gets a '/', as does a link to a folder."""
+    from phasegate.impact.change.git import Git
+
+    git = Git(Git(repo).root() or repo)
+    listed = (entry for ref in refs for entry in git.fields("ls-tree", "-rdz", git.commit("--base", ref)))
+    folders = {entry.partition("\t")[2] for entry in listed}
+    return [f"{path}/" if path in folders or os.path.isdir(git.folder / path) else path for path in changed]
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from phasegate.pipeline import values
+from phasegate.pipeline import globs, values
 from phasegate.pipeline.document import Scalar
 from phasegate.pipeline.request import as_pool
 
@@ -75,6 +75,20 @@ def _relative(value: object) -> str:
     return "/".join(part for part in path.split("/") if part not in ("", ".")) or "."
 
 
+def _glob(value: object) -> str:
+    text = _text(value).strip()
+    if globs.excludes(text):
+        raise ValueError(f"{values.show(value)} excludes, and only a 'when' can. Name what is wanted, as in *.{{a,b}}.")
+    return _selector(text)
+
+
+def _selector(value: object) -> str:
+    """A glob, which may exclude."""
+    text = _text(value).strip()
+    mark = "!" * text.startswith("!")
+    return mark + _relative(globs.check(text).removeprefix(mark))
+
+
 def _literal(path: str) -> str:
     if "*" in path or "?" in path:
         raise ValueError(f"{values.show(path)} has a wildcard. Name whole files and folders.")
@@ -137,11 +151,14 @@ Regex = Annotated[Text, AfterValidator(_regex)]
 Variable = Annotated[str, BeforeValidator(_variable)]
 Relative = Annotated[str, BeforeValidator(_relative)]
 WorkspacePath = Annotated[Relative, AfterValidator(_literal)]
-Globs = Annotated[list[Relative], BeforeValidator(_lines, json_schema_input_type=list[str] | str)]
+_ONE_A_LINE = BeforeValidator(_lines, json_schema_input_type=list[str] | str)
+Globs = Annotated[list[Annotated[str, BeforeValidator(_glob)]], _ONE_A_LINE]
+Selectors = Annotated[list[Annotated[str, BeforeValidator(_selector)]], _ONE_A_LINE]
 Choices = Annotated[
     list[Text], Field(min_length=1), BeforeValidator(_choices, json_schema_input_type=list[Text] | str | float | bool)
 ]
-Paths = Annotated[list[WorkspacePath], BeforeValidator(_lines, json_schema_input_type=list[str] | str)]
+Patterns = Annotated[Choices, AfterValidator(lambda patterns: list(map(globs.check_value, patterns)))]
+Paths = Annotated[list[WorkspacePath], _ONE_A_LINE]
 Names = Annotated[list[str], BeforeValidator(values.as_names, json_schema_input_type=list[str] | str)]
 Pool = Annotated[str, BeforeValidator(as_pool)]
 PhaseName = Annotated[str, BeforeValidator(_name(NAME_PATTERN, "Use up to 60 letters, digits, '_', '.' and '-'."))]

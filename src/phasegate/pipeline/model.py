@@ -100,8 +100,8 @@ class ImpactOptions(Section):
 
 
 class When(Section):
-    changed: Globs = Field([], min_length=1, description="The phase runs only if a changed file matches one of these.")
-    params: dict[Variable, fields.Choices] = Field({}, min_length=1, description="A value, a list or a glob for each.")
+    changed: fields.Selectors = Field([], min_length=1, description="The phase runs only if a changed file matches.")
+    params: dict[Variable, fields.Patterns] = Field({}, min_length=1, description="A value, a list or a glob for each.")
 
     @model_validator(mode="after")
     def _some_condition(self) -> Self:

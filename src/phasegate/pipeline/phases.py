@@ -134,7 +134,6 @@ def _phase(leaf: _Leaf, pipeline: model.Pipeline, known: Mapping[str, list[str]]
         "resumable": found.resumable,
     }
     made: plan.Phase = {
-        **how,
         "name": leaf.name,
         "run": found.run,
         "impact": {"base": options.base, "head": head, "repo": options.repo} if found.uses else None,
@@ -146,7 +145,7 @@ def _phase(leaf: _Leaf, pipeline: model.Pipeline, known: Mapping[str, list[str]]
         "changed": changed[0] if changed else None,
         "approval": None if leaf.group else _approval(found.approval),
     }
-    return cast(plan.Phase, dict(made) | {key: value for key, value in optional.items() if value})
+    return cast(plan.Phase, dict(how) | dict(made) | {key: value for key, value in optional.items() if value})
 
 
 def _approval(found: model.Approval | None) -> plan.Approval | None:
