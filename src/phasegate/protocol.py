@@ -108,6 +108,8 @@ class Task(TypedDict):
     retentionDays: int
     bucket: str
     logGroup: str
+    mayFail: NotRequired[bool]
+    """The run goes on even if it fails, so what it leaves is stored as after a success."""
     isolated: NotRequired[bool]
     branch: NotRequired[bool]
     """It gives outputs and artifacts. Its other changes to the workspace are dropped, and no checkpoint is saved."""

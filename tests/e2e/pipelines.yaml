@@ -120,6 +120,40 @@ pipelines:
         run: echo three >> "$OUT/trace"
         approval: {timeoutSeconds: 2}
 
+  choosy:
+    networkHealthCheck: false
+    pool: choosy
+    params: {OUT: /tmp, BRANCH: dev}
+    phases:
+      - {name: one, run: echo one >> "$OUT/trace"}
+      - {name: two, run: echo two >> "$OUT/trace", when: {params: {BRANCH: [main, release/*]}}}
+      - {name: three, run: echo three >> "$OUT/trace", when: {params: {BRANCH: main}}, approval: always}
+
+  lenient:
+    <<: *plain
+    checkpoint: [data]
+    phases:
+      - {name: one, run: echo one >> "$OUT/trace"; eval "$ONE", allowFailure: true, retries: 1}
+      - {name: two, run: echo two >> "$OUT/trace"; eval "$TWO"}
+
+  brief:
+    <<: *plain
+    networkHealthCheck: false
+    timeoutSeconds: 12
+    finally: echo "finally $PHASEGATE_OUTCOME" >> "$OUT/trace"
+    phases:
+      - {name: one, run: echo one >> "$OUT/trace"; eval "$ONE", allowFailure: true, retries: 1}
+      - {name: two, run: echo two >> "$OUT/trace", approval: always}
+
+  patient:
+    <<: *plain
+    checkpoint: [data]
+    setup: echo setup >> "$OUT/trace"
+    finally: echo "finally $PHASEGATE_OUTCOME" >> "$OUT/trace"
+    phases:
+      - {name: one, run: echo one >> "$OUT/trace"; eval "$ONE"}
+      - {name: two, run: echo two >> "$OUT/trace"; eval "$TWO", approval: {releaseBuilder: true}}
+
   triggered:
     params: {OUT: /tmp, BRANCH: main}
     phases:

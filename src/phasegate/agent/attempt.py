@@ -21,7 +21,7 @@ from phasegate.agent.machine.drain import Drain
 from phasegate.agent.process.command import job_for
 from phasegate.agent.process.role import Role
 from phasegate.agent.process.secrets import read_secrets
-from phasegate.agent.results import judge
+from phasegate.agent.results import finishes, judge
 from phasegate.agent.transfer import artifacts, checkpoints, storage
 from phasegate.agent.transfer.logship import LogShipper
 from phasegate.agent.workspace import Workspace
@@ -207,7 +207,7 @@ class Attempt:
         if task["impact"] and result["status"] == "succeeded":
             with self._warning("the analysis could not be stored"):
                 self._store_analysis(result, abandon)
-        elif task["checkpointPaths"] and result["status"] == "succeeded" and not task.get("branch"):
+        elif task["checkpointPaths"] and finishes(task, result) and not task.get("branch"):
             with self._warning("the checkpoint could not be stored"):
                 self._store_checkpoint(result, abandon)
         if task["artifacts"]:

@@ -8,6 +8,11 @@ from phasegate.agent.machine.drain import SHUTDOWN
 from phasegate.protocol import OUTPUTS_LIMIT, Result, Task
 
 
+def finishes(task: Task, result: Result) -> bool:
+    """Whether the run goes on from what this attempt has left."""
+    return result["status"] == "succeeded" or (result["status"] in ("failed", "timed_out") and "mayFail" in task)
+
+
 def judge(task: Task, record: dict[str, Any], clock_offset: float, exiting: bool) -> Result:
     """The record may be that of an earlier release's supervisor, which lacks the keys that are read with `get`."""
     if "spawnError" in record:

@@ -101,7 +101,7 @@ class PhaseRecord:
     result: PhaseResult
     finished: bool
     """It doesn't run again unless that is asked for."""
-    skipped_for: Literal["listed", "unchanged"] | None = None
+    skipped_for: Literal["listed", "unchanged", "params"] | None = None
     params: str | None = None
     """The digest of the params with which it ran."""
     plan: str | None = None

@@ -3,6 +3,7 @@
 from typing import Any, NotRequired, TypedDict, assert_never
 
 from phasegate import protocol
+from phasegate.controller import deadline
 from phasegate.controller.endings import OUTCOMES
 from phasegate.controller.record import Run, Summary
 from phasegate.controller.states import (
@@ -62,7 +63,7 @@ def reply_for(run: Run, line: str, plan: Plan) -> Reply:
     reply: Reply
     match state:
         case Finding() | AwaitingCredit() | AwaitingOldAttempt():
-            seconds = state.pause.seconds
+            seconds = deadline.capped(state.pause.seconds, run, plan, run.updated_at)
             bell = _token_row(BELLS + run.id, line, run.updated_at + seconds + 86400, seconds)
             reply = {"next": "Pause", "task": bell, "seconds": seconds}
         case Checking():

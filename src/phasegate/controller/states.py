@@ -62,6 +62,11 @@ class Move(Tagged):
 
 
 @dataclass(frozen=True)
+class Hold(Tagged):
+    """The line waits for an approval with no builder."""
+
+
+@dataclass(frozen=True)
 class Search:
     since: float
     displacement: Displacement | None = None
@@ -108,7 +113,7 @@ class AwaitingCredit(Tagged):
 
 @dataclass(frozen=True)
 class AwaitingApproval(Tagged):
-    stay: Stay
+    stay: Stay | None
     phase: str
     approval: str
     until: float
@@ -140,7 +145,7 @@ class Leaving(Tagged):
 
     stay: Stay
     task: str
-    then: Ending | Displacement | Move
+    then: Ending | Displacement | Move | Hold
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,8 @@ def unable(builder: Builder, lacking: Sequence[str]) -> str:
 def warnings(run: Run) -> list[str]:
     """The execution's own, and then those that follow from where the run stands."""
     found = list(run.execution.warnings)
+    if allowed := [name for name in run.order if run.is_finished(name) and not run.phases[name].result["success"]]:
+        found.append(f"{names(allowed)} failed, and allowFailure let the run go on.")
     if stale := [name for name in run.order if run.is_stale(name)]:
         found.append(
             f"Stale: {names(stale)} ran with other params, or before an earlier phase ran again. "

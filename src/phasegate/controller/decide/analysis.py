@@ -43,11 +43,11 @@ def forget_skips(draft: Draft) -> None:
 
 async def is_untouched(draft: Draft, phase: Phase) -> bool:
     """Whether the phase's `when.changed` is known to match no changed file."""
-    analysis, patterns = current(draft.run), phase["changed"]
-    if not patterns or not analysis or phase["name"] in draft.run.execution.forced:
+    analysis, lists = current(draft.run), [one for one in (phase["changed"], phase.get("groupChanged")) if one]
+    if not lists or not analysis or phase["name"] in draft.run.execution.forced:
         return False
     changed = await ChangedFiles(analysis.prefix)
     if isinstance(changed, Unreadable):
         draft.warn(f"The list of changed files can't be read, so {phase['name']} runs: {changed.error}")
         return False
-    return not any(globs.matches(glob, path) for path in changed for glob in patterns)
+    return not all(any(globs.selects_change(patterns, path) for path in changed) for patterns in lists)

@@ -1,11 +1,11 @@
 """Holds a phase for a person's decision. The callback only wakes the run: what counts is the decision's row."""
 
-from phasegate.controller import journal, notices
-from phasegate.controller.decide import analysis, leaving
+from phasegate.controller import deadline, journal, notices
+from phasegate.controller.decide import analysis, leaving, workspace
 from phasegate.controller.decide.draft import Draft, Leave, Next, Proceed
 from phasegate.controller.events import Failure
 from phasegate.controller.questions import DecisionOn
-from phasegate.controller.states import AwaitingApproval, Stay
+from phasegate.controller.states import AwaitingApproval, Hold, Stay
 from phasegate.pipeline.plan import LEVELS, Phase
 
 
@@ -23,9 +23,15 @@ def why_needed(draft: Draft, phase: Phase) -> str | None:
     return None
 
 
-def request(draft: Draft, stay: Stay, phase: Phase, why: str) -> AwaitingApproval:
+def request(draft: Draft, stay: Stay | None, phase: Phase, why: str) -> Next:
+    """With `releaseBuilder` the line first leaves its builder, and comes here again without one."""
     assert phase["approval"]
-    name, seconds, analysed = phase["name"], phase["approval"]["timeoutSeconds"], analysis.current(draft.run)
+    if stay and phase["approval"].get("releaseBuilder"):
+        if not (tied := workspace.why_tied(draft)):
+            return Leave(stay, Hold())
+        draft.warn(f"The run keeps its builder while it waits for approval. {tied}")
+    name, analysed = phase["name"], analysis.current(draft.run)
+    seconds = deadline.capped(phase["approval"]["timeoutSeconds"], draft.run, draft.plan, draft.now)
     hazard, factors = (analysed.hazard, analysed.factors) if analysed else (None, ())
     draft.entries.append(journal.ApprovalRequested(draft.now, name, why, factors, hazard))
     draft.publish(
@@ -49,4 +55,6 @@ async def on_answer(draft: Draft, state: AwaitingApproval, failure: Failure | No
     if decided.decision == "rejected":
         error = f"{phase} was rejected by {decided.by}" + (f": {decided.comment}" if decided.comment else ".")
         return Leave(state.stay, draft.ending("stopped", error, "approval_rejected"))
+    if ending := deadline.passed(draft.run, draft.plan, draft.now):
+        return Leave(state.stay, ending)
     return Leave(state.stay, draft.ending("stopped", f"Nobody approved {phase} in time.", "approval_timeout"))

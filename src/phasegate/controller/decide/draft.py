@@ -8,7 +8,7 @@ from phasegate.controller import journal, notices
 from phasegate.controller.effects import Count, Effect, Write
 from phasegate.controller.endings import Ending, Status
 from phasegate.controller.record import Run, Summary
-from phasegate.controller.states import Displacement, Move, Search, State, Stay
+from phasegate.controller.states import Displacement, Hold, Move, Search, State, Stay
 from phasegate.health.messages import one_line
 from phasegate.pipeline.plan import Phase, Plan
 
@@ -64,7 +64,7 @@ class Leave:
     """Give up the builder, if there is one."""
 
     stay: Stay | None
-    then: Ending | Displacement | Move
+    then: Ending | Displacement | Move | Hold
 
 
 Next = State | Proceed | Look | Leave

@@ -10,7 +10,7 @@ from phasegate.controller.endings import Ending
 from phasegate.controller.events import Failure
 from phasegate.controller.questions import BuilderAt, ResultOf
 from phasegate.controller.record import Target
-from phasegate.controller.states import Displacement, Ended, Leaving, Move, Search, Stay
+from phasegate.controller.states import Displacement, Ended, Hold, Leaving, Move, Search, Stay
 from phasegate.fleet.model import BuilderRef, Lease
 from phasegate.health.messages import one_line
 
@@ -54,7 +54,7 @@ def broken(draft: Draft, which: str, failure: Failure) -> Ending:
     return draft.ending("broken", f"The state {which} failed with {failure.error}: {one_line(failure.cause, 600)}")
 
 
-async def leave(draft: Draft, stay: Stay | None, then: Ending | Displacement | Move) -> Next:
+async def leave(draft: Draft, stay: Stay | None, then: Ending | Displacement | Move | Hold) -> Next:
     """The line waits for `finally` only where the builder can be expected to run it now."""
     if stay is None:
         return _afterwards(draft, then)
@@ -109,7 +109,7 @@ def _displaced(draft: Draft, builder: BuilderRef, ending: Ending) -> Ending | Di
     return Displacement(builder, draft.now, replace(ending, phase=None))
 
 
-def _afterwards(draft: Draft, then: Ending | Displacement | Move) -> Next:
+def _afterwards(draft: Draft, then: Ending | Displacement | Move | Hold) -> Next:
     match then:
         case Ending():
             return Ended(then)
@@ -117,3 +117,5 @@ def _afterwards(draft: Draft, then: Ending | Displacement | Move) -> Next:
             return Look(Search(draft.now, then))
         case Move():
             return arrive(draft, then.to, then.reason)
+        case Hold():
+            return Proceed(None)

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
-from phasegate.controller.decide import analysis, approving, fence, leaving, results, running, workspace
+from phasegate.controller import deadline
+from phasegate.controller.decide import analysis, approving, conditions, fence, leaving, results, running, workspace
 from phasegate.controller.decide.draft import Draft, Leave, Look, Next, Proceed
 from phasegate.controller.endings import Ending
 from phasegate.controller.questions import BuilderAt
 from phasegate.controller.states import AwaitingOldAttempt, Checking, Search, Stay
 from phasegate.health import registry
+from phasegate.pipeline.plan import Phase
 
 MAX_STEPS = 1000
 """A step adds at most 15 events to a history that Step Functions limits to 25,000."""
@@ -16,7 +18,7 @@ MAX_STEPS = 1000
 def out_of_room(draft: Draft) -> Ending | None:
     if sum(line.step for line in draft.run.execution.lines.values()) >= MAX_STEPS:
         return draft.ending("stopped", "The execution's history is nearly full. Resume the run.", "history_limit")
-    return None
+    return deadline.passed(draft.run, draft.plan, draft.now)
 
 
 async def proceed(draft: Draft, stay: Stay | None, degraded_since: float | None = None) -> Next:
@@ -28,7 +30,8 @@ async def proceed(draft: Draft, stay: Stay | None, degraded_since: float | None 
     if not run.execution.dispatched and (problem := workspace.refusal(draft)):
         return Leave(stay, draft.ending("refused", problem))
     if stay is None:
-        return Look(Search(draft.now))
+        held = None if results.open_work(run) else await _held_back(draft, None, draft.phase(name))
+        return held or Look(Search(draft.now))
     if old := results.open_work(run):
         pause = await fence.wait_for(draft, old[0])
         if pause:
@@ -41,14 +44,27 @@ async def proceed(draft: Draft, stay: Stay | None, degraded_since: float | None 
     return await _begin_phase(draft, stay, name, degraded_since)
 
 
-async def _begin_phase(draft: Draft, stay: Stay, name: str, degraded_since: float | None) -> Next:
-    phase, listed = draft.phase(name), name in draft.run.selection.skip_phases
-    if not listed and stay.checked != name and await analysis.is_untouched(draft, phase):
+async def _held_back(draft: Draft, stay: Stay | None, phase: Phase) -> Next | None:
+    """By its `when` or its `approval`. No builder is taken for that, but one that is to be kept during the approval."""
+    name = phase["name"]
+    if name in draft.run.selection.skip_phases:
+        return None
+    if reason := conditions.unmet(draft, phase):
+        results.skip(draft, name, "params", reason)
+        return Proceed(stay)
+    if not stay and not (phase["approval"] and phase["approval"].get("releaseBuilder")):
+        return None
+    if not (stay and stay.checked == name) and await analysis.is_untouched(draft, phase):
         results.skip(draft, name, "unchanged")
         return Proceed(stay)
-    if not listed and (why := approving.why_needed(draft, phase)):
-        return approving.request(draft, replace(stay, checked=None), phase, why)
+    why = approving.why_needed(draft, phase)
+    return approving.request(draft, stay and replace(stay, checked=None), phase, why) if why else None
 
+
+async def _begin_phase(draft: Draft, stay: Stay, name: str, degraded_since: float | None) -> Next:
+    phase, listed = draft.phase(name), name in draft.run.selection.skip_phases
+    if held := await _held_back(draft, stay, phase):
+        return held
     builder = await BuilderAt(stay.builder.key)
     if builder and builder.drain_reason:
         return Leave(stay, leaving.drained(draft, stay.builder, builder.drain_reason))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Literal
 
-from phasegate.controller import journal, metrics
+from phasegate.controller import deadline, journal, metrics
 from phasegate.controller.decide import analysis
 from phasegate.controller.decide.draft import Draft
 from phasegate.controller.questions import ResultOf
@@ -55,9 +55,9 @@ def adopt(draft: Draft, attempt: Attempt, result: Result) -> bool:
     return finished
 
 
-def skip(draft: Draft, name: str, why: Literal["listed", "unchanged"]) -> None:
+def skip(draft: Draft, name: str, why: Literal["listed", "unchanged", "params"], unmet: str = "") -> None:
     patterns = ", ".join(draft.phase(name)["changed"] or ())
-    reason = {"listed": "in skipPhases", "unchanged": f"no changed file matches {patterns}"[:200]}[why]
+    reason = {"listed": "in skipPhases", "unchanged": f"no changed file matches {patterns}", "params": unmet}[why][:200]
     draft.entries.append(journal.Skipped(draft.now, name, reason))
     _set_phase(draft, name, PhaseRecord({"success": True, "status": "skipped", "reason": reason}, True, why))
 
@@ -73,9 +73,11 @@ def _record_phase(draft: Draft, attempt: Attempt, result: Result) -> bool:
     analyses = bool(phase and phase["impact"])
     last_try = phase and draft.run.execution.lines[draft.line].failures >= phase["retries"]
     inconclusive = bool(analyses and status in FAILURES and last_try)
-    finished = status == "succeeded" or inconclusive
+    cut_off = status == "timed_out" and deadline.passed(draft.run, draft.plan, draft.now)
+    allowed = bool(phase and phase.get("allowFailure") and status in FAILURES and last_try and not cut_off)
+    finished = status == "succeeded" or inconclusive or allowed
     entry: PhaseResult = {
-        "success": finished,
+        "success": status == "succeeded" or inconclusive,
         "status": "inconclusive" if inconclusive else status,
         "attempts": attempt.number,
         "instanceId": attempt.builder.id,
@@ -88,7 +90,7 @@ def _record_phase(draft: Draft, attempt: Attempt, result: Result) -> bool:
     if finished:
         if analyses:  # it leaves the workspace as it was, so the last checkpoint stands
             analysis.record(draft, attempt, result)
-        else:
+        elif status == "succeeded" or "exitCode" in result:  # an allowed failure may never have started
             draft.change_run(workspace_on=attempt.builder, checkpoint=result.get("checkpoint"))
             _set_outputs(draft, name, result.get("outputs", {}))
         if draft.run.checkpoint:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from phasegate.controller import deadline
 from phasegate.controller.decide import analysis, leaving, results, tasks
 from phasegate.controller.decide.draft import Draft, Leave, Next, Proceed
 from phasegate.controller.endings import Ending
@@ -50,6 +51,8 @@ async def on_task_end(draft: Draft, state: SettingUp | Running, failure: Failure
 
 def after_failure(draft: Draft, attempt: Attempt, result: Result) -> Ending | None:
     """None if the phase has a retry left, which this uses up."""
+    if result["status"] == "timed_out" and (ending := deadline.passed(draft.run, draft.plan, draft.now)):
+        return ending
     failures = draft.run.execution.lines[draft.line].failures
     if attempt.kind == "phase" and failures < draft.phase(attempt.name)["retries"]:
         draft.change_line(failures=failures + 1)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from phasegate.controller import journal, metrics, notices, words
-from phasegate.controller.decide import analysis, results, workspace
+from phasegate.controller.decide import analysis, conditions, results, workspace
 from phasegate.controller.decide.draft import Context, Dismissal, Draft
 from phasegate.controller.events import Start
 from phasegate.controller.questions import PlanOf
@@ -56,7 +56,9 @@ def _in_the_way(old: Run | None, start: Start, plan: Plan) -> Problems:
         problems.append(("runId", f"{old.id} belongs to the pipeline {old.pipeline}. Choose another id."))
     elif old and old.status == RUNNING:
         problems.append(("runId", f"{old.id} is still running as {old.execution.arn}. Wait, or cancel it."))
-    elif not old and not request.faulty("runId", "input", "instanceId", "pool") and not _names_a_builder(request.given):
+    elif not (
+        old or request.faulty("runId", "input", "instanceId", "pool") or _names_a_builder({**plan, **request.given})
+    ):
         unknown = f"There is no run {start.run_id} to resume. " if "runId" in request.given else ""
         problems.append(("instanceId", f"is required. {unknown}Give a builder's id, or a 'pool' in its place."))
     return problems
@@ -99,7 +101,7 @@ def _params(request: Request, plan: Plan, old: Run | None) -> tuple[dict[str, st
 async def _take_over(old: Run | None, start: Start, context: Context, params: dict[str, str]) -> Draft:
     given, now, order = start.request.given, context.now, tuple(phase_names(context.plan))
     execution = Execution(start.execution, now, {MAIN: Line(Finding(Search(now), Pause("moment")))})
-    run = old or Run(start.run_id, context.plan["name"], now, execution)
+    run = old or Run(start.run_id, context.plan["name"], now, execution, target=Target(pool=context.plan.get("pool")))
     target = Target(given.get("instanceId"), given.get("pool")) if _names_a_builder(given) else run.target
     run = replace(
         run,
@@ -123,6 +125,7 @@ async def _take_over(old: Run | None, start: Start, context: Context, params: di
     if run.params != params:
         analysis.forget_skips(draft)
     draft.change_run(params=params)
+    conditions.reconsider(draft)
     _choose_phases(draft, given)
     await _note_changed_commands(draft)
     return draft

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from phasegate import protocol
-from phasegate.controller import journal
+from phasegate.controller import deadline, journal
 from phasegate.controller.decide import analysis
 from phasegate.controller.decide.draft import Draft
 from phasegate.controller.effects import Assign
@@ -31,6 +31,11 @@ async def assign_work(draft: Draft, stay: Stay, phase: Phase | None) -> tuple[St
     stay = replace(stay, session=stay.session or draft.new_id())
     task = _task(draft, stay, "phase" if phase else "setup", phase)
     task["opening"] = opening
+    task["command"]["timeoutSeconds"] = deadline.capped(
+        task["command"]["timeoutSeconds"], draft.run, draft.plan, draft.now
+    )
+    if phase and phase.get("allowFailure") and draft.run.execution.lines[draft.line].failures >= phase["retries"]:
+        task["mayFail"] = True
     draft.change_run(worked_on=stay.builder.key)
     draft.change_execution(dispatched=True)
     return stay, _assign(draft, stay, task)
