@@ -8,13 +8,14 @@ from phasegate.impact.change.targets import Target
 from phasegate.impact.findings import ENDPOINT_BROKEN, Hazard, Impact, merged
 from phasegate.impact.graph.index import Node
 from phasegate.impact.hazards.data_loss import lost_data
-from phasegate.impact.hazards.switches import thrown_switches
+from phasegate.impact.hazards.switches import lifted_policies, thrown_switches
+from phasegate.impact.hazards.unread import in_unread_files
 from phasegate.impact.hazards.weakening import weakened_guards
 from phasegate.impact.languages import in_test_folder, is_auxiliary, language_of
 from phasegate.impact.request import Request
 from phasegate.impact.surfaces import config, data, external, interface, observability, runtime, security
 from phasegate.impact.surfaces.code import CodeWalk
-from phasegate.impact.surfaces.endpoints import Rewiring
+from phasegate.impact.surfaces.endpoints import Rewiring, remounted
 from phasegate.impact.surfaces.migrations import Migration
 from phasegate.impact.surfaces.other_files import OtherFiles
 from phasegate.impact.surfaces.payloads import reshaped
@@ -63,12 +64,16 @@ def survey(space: Workspace, targets: list[Target], request: Request) -> Survey:
     for reader in found:
         walk.read_by(reader)
     walk.spread(request.max_depth)
-    endpoints = merged([*rewiring.impacts, *reshaped(space, edited, verdicts), *walk.endpoints], "ref")
+    endpoints = merged(
+        [*rewiring.impacts, *remounted(space, files), *reshaped(space, edited, verdicts), *walk.endpoints], "ref"
+    )
     weakened, rewritten = weakened_guards(space, edited, rewiring)
     hazards = [
         *lost_data(migration, edited),
         *weakened,
         *thrown_switches(space, edited, files),
+        *lifted_policies(migration.scripts),
+        *in_unread_files(space, files),
         *(broken_endpoint(item) for item in endpoints if item.fields["compatibility"] == "breaking"),
     ]
     for language, graph in sorted(space.graphs.items()):

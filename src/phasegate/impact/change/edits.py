@@ -21,7 +21,8 @@ SETTER = re.compile(r"([\w$]+)\.(?:set[A-Z]\w*|append|add|push|put|update)\(")
 LOGS = re.compile(r"(?:[\w.]+\.)?(?:(?:_?log(?:ger|ging)?|console|slog|logrus)\.[\w.]+|print(?:ln|f)?)\(", re.I)
 ANSWERS = re.compile(r"(?:return|raise|throw)\b|(?:res|messages|c|w|http|toast)\.|flash\(")
 DECIDES = re.compile(r"[=!]=|\bin\b|\.(?:equals|includes|startsWith|startswith)\(|role|perm|scope", re.I)
-REMARK = re.compile(r"@(?:Override|Nullable|NonNull|Deprecated|SuppressWarnings\([^()]*\))\s?")
+VARIABLE = re.compile(rf"{STRING}|\.\w+|({NAME.pattern})")
+REMARK = re.compile(r"^async (?=def )|@(?:Override|Nullable|NonNull|Deprecated|SuppressWarnings\([^()]*\))\s?")
 
 
 @dataclass
@@ -67,7 +68,7 @@ def renamed_in(edit: Edit) -> set[str]:
     """The local variables that only one version has."""
     if not (edit.before and edit.after):
         return set()
-    old, new = ({name for item in side for name in NAME.findall(item.text)} for side in (edit.before, edit.after))
+    old, new = ({name for item in side for name in VARIABLE.findall(item.text)} for side in (edit.before, edit.after))
     return (old ^ new) & {name for item in (*edit.before, *edit.after) for name in assigned(item.text)}
 
 

@@ -7,7 +7,7 @@ import re
 from typing import NamedTuple
 
 STRING = r""""{3}[\s\S]*?"{3}|'{3}[\s\S]*?'{3}|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\])*`"""
-REST = r"|[\w$]+|&&|\|\||[=-]>|:=|[!=<>+]=+|\n[ \t]*|\S"
+REST = r"|(?<=\w)\{\}|[\w$]+|&&|\|\||[=-]>|:=|[!=<>+]=+|\n[ \t]*|\S"
 TOKEN = {True: re.compile(rf"#.*|{STRING}{REST}"), False: re.compile(rf"//.*|/\*[\s\S]*?\*/|{STRING}{REST}")}
 BEFORE_A_LITERAL = {"(", "[", ",", ":", "=", "?", "return", "&&", "||", "const", "let", "<"}
 JOINS_LINES = {".", "&&", "||", "+", "?", "=", "\\"}

@@ -86,6 +86,13 @@ def lost_exports(old: Source, new: Source) -> list[Symbol]:
     ]
 
 
+def is_reordered(old: Source, new: Source) -> bool:
+    """Whether middleware and routes trade places, which matters in Express although no symbol changes."""
+    was, now = ([wire._replace(line=0) for wire in side.file.outline.wires] for side in (old, new))
+    is_same = language_of(new.path) == "javascript" and sorted(was) == sorted(now)
+    return is_same and [wire.kind for wire in was] != [wire.kind for wire in now]
+
+
 def compare(space: Workspace, old: Source, new: Source) -> list[Target]:
     before, after = old.functions(), new.functions()
     rebound, imports = changed_imports(old, new)
@@ -98,6 +105,7 @@ def compare(space: Workspace, old: Source, new: Source) -> list[Target]:
 
     def differs(name: str) -> bool:
         is_code_changed = name in users or old.parts[name].tokens != new.parts[name].tokens
+        is_code_changed |= not name and is_reordered(old, new)
         is_skipped = name in same or any(name in new.enclosed(other) for other in same & prefixes(name))
         return (is_code_changed and not is_skipped) or (
             was[name].exported and not now[name].exported and not parent(name)

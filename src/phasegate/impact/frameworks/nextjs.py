@@ -1,11 +1,11 @@
-"""Next.js, where the path of a file is its URL."""
+"""Next.js and SvelteKit, where the path of a file is its URL."""
 
 import re
 
 from phasegate.impact.languages.facts import FILE, Outline, Wire
 
 VERBS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
-APP_ROUTE = re.compile(r"(?:^|/)app/((?:.+/)?)route\.[jt]sx?$")
+APP_ROUTE = re.compile(r"(?:^|/)(?:app|routes)/((?:.+/)?)(?:route|\+server)\.[jt]sx?$")
 PAGES_ROUTE = re.compile(r"(?:^|/)pages/(api(?:/.+?)??)(?:/index)?\.[jt]sx?$")
 MIDDLEWARE = re.compile(r"(?:^|/)(?:middleware|proxy)\.[jt]s$")
 CHOSEN_VERB = re.compile(rf"""(?:method\s*[!=]==?|\bcase)\s*["']({"|".join(VERBS)})["']""")

@@ -14,6 +14,12 @@ VIEW_DECORATORS = {"require_GET": "GET", "require_POST": "POST", "require_safe":
 CONSTANT = re.compile(r"\$\{([^{}]*)\}")
 STRING_VALUE = re.compile(r"""=\s*["'`]([^"'`]*)["'`]""")
 PARAMETER_NAME = re.compile(r"(?<=\(\?P<)\w+|\w+(?=>)|(?<=[{\[])\w+|(?<=\.\.\.)\w+|(?<=/[:*])\w+")
+SAME_PARAMETERS = {
+    **dict.fromkeys((r"(?P<>\d+)", "(?P<>[0-9]+)"), "<int:>"),
+    **dict.fromkeys((r"(?P<>[-\w]+)", r"(?P<>[\w-]+)"), "<slug:>"),
+    **dict.fromkeys(("(?P<>[^/]+)", "<str:>", "<string:>", "{}"), "<>"),
+    "/:": "/<>",
+}
 MOST_WAYS = 8
 
 Placed = tuple[str, Wire]
@@ -44,7 +50,10 @@ class Endpoint(NamedTuple):
     @property
     def shape(self) -> str:
         """The URL as a client sees it: without the names of its parameters."""
-        return PARAMETER_NAME.sub("", self.url)
+        url = PARAMETER_NAME.sub("", self.url)
+        for spelling, usual in SAME_PARAMETERS.items():
+            url = url.replace(spelling, usual)
+        return url
 
 
 def joined(*parts: str) -> str:

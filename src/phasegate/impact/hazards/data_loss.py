@@ -28,10 +28,15 @@ FILTER = re.compile(
     r"|[mM]any\((?!\)|\{\}|\{data:|\{where:\{\})|\.Model\(&?[\w.]+\)"
 )
 WRITES = re.compile(r"\b(?:a?delete|a?update|destroy|remove|del\b)", re.I)
+WRITE_CALL = re.compile(r"\.(delete|update|destroy|remove|del)(?:_?many|_?all|s|From)?\(", re.I)
+CHAINED_FILTER = re.compile(r"[)}]\.(?:where\w*|filter\w*|eq|in_?|match|lte?|gte?)\((?!\))", re.I)
+EVERY_ROW = re.compile(r"\((?:\w+,)?(?:bson\.[MD])?\{\}[,)]")
 WIPES = re.compile(
-    r"\.drop_all\(|\.sync\(\{force:true|\.(?:DropTable|DropColumn|dropDatabase|dropCollection|flushall|flushdb)\("
+    r"\)\.truncate\(\)|[rR]epo\w*\.clear\(\)|truncate:true|\.drop_all\(|\.sync\(\{force:true|\.(?:DropTable|DropColumn|dropDatabase|dropCollection|flushall|flushdb)\("
 )
 SQL_WRITE = re.compile(r"\s*(?:(delete)\s+from|(update))\s+(?:only\s+)?([\w.\"`{}]+)", re.I)
+DROPS_PARTITION = re.compile(r"alter table (\S+) (?:drop|truncate) partition\b", re.I)
+WRITING_CTE = re.compile(r"with\s+\w+\s+as\s*\(\s*((?:delete|update)\b.*?)\breturning\b", re.I)
 SQL_FILTER = re.compile(
     r"\bwhere\b(?!(?:.*\bor)?\s+(?:1\s*=\s*1|true)\s*$)|\bjoin\b|\{\}\s*$|<(?:where|if|include)\b", re.I
 )
@@ -45,6 +50,7 @@ def data_hazard(path: str, line: int, what: str, user: Reader | None, is_in_use:
 
 def sql_write(text: str) -> tuple[str, str, bool] | None:
     """The verb and table of a delete or update, and whether it has a filter."""
+    text = inner[1] if (inner := WRITING_CTE.match(text)) else text
     match = SQL_WRITE.match(text)
     return match and ((match[1] or match[2]).lower(), match[3].strip('"`'), bool(SQL_FILTER.search(text, match.end())))
 
@@ -82,6 +88,19 @@ def unfiltered(code: list[Statement]) -> list[tuple[str, Statement]]:
     return found
 
 
+def stripped(edit: Edit) -> Iterator[tuple[str, Statement]]:
+    """In any library: the same write as before, without the filter in its chain or with an empty one."""
+    old = {(item.text[: call.end()], item.text) for item in edit.gone if (call := WRITE_CALL.search(item.text))}
+    if any(CHAINED_FILTER.search(item.text) for item in edit.fresh):
+        return
+    for item in edit.fresh:
+        if call := WRITE_CALL.search(item.text):
+            is_empty = EVERY_ROW.match(item.text, call.end() - 1) and ".update({})" not in item.text
+            for was in (text for start, text in old if start == item.text[: call.end()]):
+                if CHAINED_FILTER.search(was) or (is_empty and "{}" not in was):
+                    yield call[1].lower(), item
+
+
 def of_calls(edit: Edit) -> Iterator[Hazard]:
     target = edit.target
     if not edit.acts or (in_migration_folder(target.path) and BACKWARD_FUNCTION.search(target.name)):
@@ -89,14 +108,17 @@ def of_calls(edit: Edit) -> Iterator[Hazard]:
     is_code, before = not in_migration_folder(target.path), unfiltered(edit.before)
     had_filter = any(FILTER.search(item.text) or re.search(r"[dD]elete\w*By", item.text) for item in edit.gone)
     after = [found for found in unfiltered(edit.after) if found[1].line in edit.touched or had_filter]
-    for verb, item in after if len(unfiltered(edit.after)) > len(before) else ():
+    after = after if len(unfiltered(edit.after)) > len(before) else []
+    if not after and (after := list(stripped(edit))[:1]):
+        had_filter = True
+    for verb, item in after:
         name = "update" if "update" in verb else "delete"
         if had_filter or (name == "delete" and not re.search(r"\b(?:db|tx)\.delete\(", item.text)):
             what = f"the {name} in {target.label} {'loses its' if had_filter else 'has no'} filter"
             yield data_hazard(target.path, item.line, what, None, is_code)
     for item in edit.fresh:
         if (wipe := WIPES.search(item.text)) and not any(wipe[0] in old.text for old in edit.before):
-            yield data_hazard(target.path, item.line, f"{target.label} now calls {wipe[0].strip('.(')}", None)
+            yield data_hazard(target.path, item.line, f"{target.label} now calls {wipe[0].strip('.()')}", None)
 
 
 def lost_data(migration: Migration, edits: list[Edit]) -> Iterator[Hazard]:
@@ -108,5 +130,8 @@ def lost_data(migration: Migration, edits: list[Edit]) -> Iterator[Hazard]:
         yield data_hazard(step.path, step.line, f"{what} is {verb}", user)
     for script in migration.scripts:
         yield from of_script(script, migration)
+        for line, text in script.fresh:
+            if part := DROPS_PARTITION.match(text):
+                yield data_hazard(script.path, line, f"a partition of {part[1]} is dropped or emptied", None)
     for edit in edits:
         yield from of_calls(edit)

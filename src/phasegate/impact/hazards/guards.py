@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from phasegate.impact.change.edits import NAME, assigned
@@ -65,7 +66,7 @@ def of_check(statement: Statement, block: list[Statement]) -> Iterator[Guard]:
     form = "refuses" if form == "wraps" and signs.EXITS.search(answer) else form
     kinds = [kind for kind, _ in named(condition, "actions", "predicates")]
     resets = len(body) == 1 and not set(assigned(body[0])).isdisjoint(NAME.findall(condition))  # As in `url = "/"`.
-    for kind, parts in signs.CONDITIONS.items():
+    for kind, *parts in signs.CONDITIONS:
         if (form == "refuses" or (resets and kind == signs.ALLOW_LIST)) and all(p.search(condition) for p in parts):
             kinds, form = [*kinds, kind], "refuses"
     if not kinds:
@@ -74,11 +75,19 @@ def of_check(statement: Statement, block: list[Statement]) -> Iterator[Guard]:
     yield from (Guard(kind, condition, form, statement.line, tuple(body)) for kind in dict.fromkeys(kinds))
 
 
+def is_above_route(code: list[Statement], index: int) -> bool:
+    marks = [item.text for item in takewhile(lambda item: item.text.startswith("@"), code[index : index + 10])]
+    routes = [bool(signs.ROUTE_DECORATOR.match(text)) for text in marks]
+    return not routes[0] and any(routes)
+
+
 def guards_in(name: str, code: list[Statement]) -> Iterator[Guard]:
     """`name` is that of the symbol: what `is_owner` returns is a guard."""
     own_kind = kind_of(last(name), "actions", "predicates")
     for index, statement in enumerate(code):
         text, line = statement.text, statement.line
+        if text.startswith("@") and is_above_route(code, index):
+            continue
         if verifies := signs.VERIFIES.search(text):
             yield Guard(signs.SIGNATURE, verifies[0][2:-1], "name", line)
         if HEAD.match(text):
@@ -89,8 +98,11 @@ def guards_in(name: str, code: list[Statement]) -> Iterator[Guard]:
             injected = " ".join(re.findall(r"(?:Depends\(|Security\(|:)([\w.]+)", text))
             yield from (Guard(*found, "name", line) for found in named(injected, "actions", "predicates"))
         elif not text.startswith(("import", "from ")) and "require(" not in text:
-            tables = ("actions", "predicates") if signs.DECLARES_GUARDS.search(text) else ("actions",)
+            tables = ["actions", "predicates"] if signs.DECLARES_GUARDS.search(text) else ["actions"]
+            tables += ["middleware"] * bool(signs.ATTACHES.search(text) and '"/' not in text)
             yield from (Guard(*found, "name", line) for found in named(text, *tables) if found[1] != last(name))
+        for kind, pattern in signs.GUARD_ARGUMENTS.items():
+            yield from (Guard(kind, argument, "name", line) for argument in pattern.findall(text))
         if signs.QUERY.search(text) and not HEAD.match(text):
             yield from (Guard(signs.OWNER, found[0], "filter", line) for found in signs.OWNER_FILTER.finditer(text))
 
@@ -125,8 +137,29 @@ def hedge(name: str, code: list[Statement], index: int) -> Guard | None:
     return next((guard for guard in guards if guard.form in ("name", "refuses")), None)
 
 
+def muted(name: str, before: list[Statement], after: list[Statement]) -> Iterator[Guard]:
+    """The guards that are still there but stop nothing: the refusal lost its exit, or the answer is thrown away."""
+
+    def stopping(code: list[Statement]) -> dict[Guard, bool]:
+        discarded = {item.line for item in code if signs.DISCARDS.match(item.text)}
+        guards = (guard for guard in guards_in(name, code) if guard.form in ("name", "refuses"))
+        return {g: any(map(signs.EXITS.search, g.block)) if g.block else g.line not in discarded for g in guards}
+
+    old, new = stopping(before), stopping(after)
+    if sum(item.text.startswith("else") for item in after) <= sum(item.text.startswith("else") for item in before):
+        idle = [guard.text for guard, stops in old.items() if not stops]
+        for guard in (guard for guard, stops in new.items() if not stops and guard.text not in idle):
+            yield from [guard] if any(guard.text in other.text for other in guards_in(name, before)) else []
+
+
 def terms(condition: str) -> set[str]:
     return {re.sub(r"[()\s]", "", term) for part in OR.split(condition) for term in AND.split(part)}
+
+
+def essence(condition: str) -> set[str]:
+    """The terms, whether they compare objects or their ids, and without a test that only saves the next from null."""
+    found = {re.sub(r"\?(?=\.)|[._](?:id|pk)\b|(?<=[!=]=)=", "", term) for term in terms(condition)}
+    return {term for term in found if not any(other.startswith(f"{term}.") for other in found)}
 
 
 def direction(old: Guard, new: Guard) -> str:
@@ -137,6 +170,8 @@ def direction(old: Guard, new: Guard) -> str:
     if new.text.strip("()").lower() == ("false" if new.form == "refuses" else "true"):
         return "weaker"
     ors, ands = (len(joint.findall(new.text)) - len(joint.findall(old.text)) for joint in (OR, AND))
+    if old.form == new.form and max(ors, ands) <= 0 and before != after and essence(old.text) == essence(new.text):
+        return "stronger"
     if old.form != new.form or not (before <= after or after <= before) or ors * ands > 0:
         return "rewritten"
     holds_more_often = ors > 0 or ands < 0

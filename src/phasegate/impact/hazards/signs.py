@@ -13,7 +13,7 @@ DEMAND = "(?:requires?|ensure|check|verify|validate|assert|enforce|must(?: be)?)
 BOSS = "(?:admin|staff|super ?user|moderator)"
 # These two are matched against the words of a name: `jwt.verifyToken` is "jwt verify token". The first match counts.
 ACTIONS = {  # They guard wherever they stand.
-    ADMIN: rf"{DEMAND} {BOSS}|{BOSS} (?:member )?(?:required|only)|admin view$|get current \w* ?{BOSS}",
+    ADMIN: rf"{DEMAND} {BOSS}|{BOSS} (?:member )?(?:required|only)|admin (?:view|procedure)$|get current \w* ?{BOSS}",
     OWNER: rf"{DEMAND} (?:\w+ )?owner(?:ship)?|owner (?:required|only)",
     PERMISSION: rf"{DEMAND} (?:\w+ )?(?:permissions?|perms?|roles?|access(?! token)|scopes?|member(?:ship)?)"
     r"|(?:permissions?|roles?) required|authori[sz]e$|user passes test|enable (?:\w+ )?(?:method|web) security",
@@ -21,10 +21,12 @@ ACTIONS = {  # They guard wherever they stand.
     SIGNATURE: rf"{DEMAND} (?:\w+ )?(?:signature|hmac|webhook|certificate|password|otp|totp)|jwt verify|compare digest"
     r"|timing safe equal|constant time compare|hmac equal|construct event|parse (?:claims jws|signed claims)"
     r"|compare hash and password|bcrypt (?:compare|checkpw)|(?:password )?encoder matches"
+    r"|check (?:server|client) trusted|check validity$"
     r"|hash password|get password hash|make password|password encoder encode|bcrypt hash|generate from password",
     LOGIN: rf"(?:login|auth|jwt|token) required|{DEMAND} (?:auth\w*|log(?:in|ged in)|signed in|jwt|api key|credentials)"
     r"|(?:requires?|verify) (?:user|session|(?:\w+ )?token)$|with auth$|authenticate$|auth(?:entication)? middleware"
-    r"|(?:jwt|auth|authentication|token) filter$",
+    r"|(?:jwt|auth|authentication|token) filter$|(?:protected|authed|private) procedure|auth protect$"
+    r"|authenticate user$",
     ALLOW_LIST: r"saniti[sz]e(?: html)?$|bleach clean|url has allowed host and scheme|safe join",
     HEADERS: r"^helmet$|^talisman$|(?:security|x frame options|trusted host|https redirect) middleware",
 }
@@ -35,23 +37,32 @@ PREDICATES = {  # They guard in a condition, a decorator or a list of guards, an
     r"|secured|roles(?: allowed| guard)?$|deny all|model permissions|permitted|test func"
     r"|can (?:read|write|edit|view|update|delete|access|manage|modify|create|activate)",
     CSRF: r"csrf|xsrf",
-    SIGNATURE: r"(?:bad|(?:in)?valid) (?:signature|password)|signature (?:is )?valid|(?:is|signature) verified",
+    SIGNATURE: r"(?:bad|(?:in)?valid) (?:signature|password)|signature (?:is )?valid|(?:is|signature) verified"
+    r"|signing method",
     LOGIN: r"authenticated|email verified|\w+ authentication$|(?:logged|signed) in|auth guard"
-    r"|current (?:active )?user$|(?:basic|jwt|token) auth$"
+    r"|current (?:active )?user$|(?:basic|jwt|token|bearer) auth$"
+    r"|(?:oauth2?|bearer|api key) (?:scheme|header)$|http (?:bearer|basic)$"
     r"|valid (?:token|session)|token valid|(?:invalid token|jwt) (?:error|exception)",
     ALLOW_LIST: r"(?<!not )allowed|(?:allow|white|block|black|deny) ?list\w*|trusted|is safe \w+|is blocked|private ip",
 }
 MIDDLEWARE = {
-    LOGIN: r"auth|authn|authentication|protect(?:ed)?|\w*jwt\w*|passport",
+    LOGIN: r"(?:basic|key|bearer)?auth|authn|authentication|protect(?:ed)?|\w*jwt\w*|passport",
     ADMIN: BOSS,
     PERMISSION: "rbac|acl|authz",
 }
 
 DECLARES_GUARDS = re.compile(
     r"^@|^class |(?:permission|authentication)_classes|(?:Depends|Security)\(|Matchers?\(|anyRequest\(|\.use\("
-    r"|^MIDDLEWARE|^decorators=",
+    r"|^MIDDLEWARE|^decorators=|^\[|^#\[|^before_action|middleware\(",
     re.I,
 )
+ATTACHES = re.compile(r"\.use\(|middleware\(", re.I)  # Here `jwt` and `auth` are guards too.
+GUARD_ARGUMENTS = {
+    LOGIN: re.compile(r"^@.*?[(,](auth=(?!None)[\w.]+)"),
+    PERMISSION: re.compile(r'(?:Security\([\w.]+,(?=scopes)|^@\w*(?i:permission|role|scope)s?\w*\()([^()]*"[^()]*)\)'),
+}
+ROUTE_DECORATOR = re.compile(r"@\w+\.(?:route|get|post|put|patch|delete)\(")  # What stands above it is never run.
+DISCARDS = re.compile(r"(?:\w+,)?_:?=")
 # What a framework calls by itself, so that to delete it takes a guard away although no caller changes.
 HOOKS = re.compile(
     r"\.(?:\w*permission\w*|get_queryset|get_object|dispatch|test_func|decorators)$|(?i:filterChain|\.configure)$"
@@ -64,6 +75,7 @@ REFUSES = re.compile(r"(?<![\w.])40[013]\b|forbidden|unauthori|denied|not.?allow
 TURNS_AWAY = re.compile(
     rf"{REFUSES.pattern}|\b(?:raise|throw|panic|err|404)\b|abort|redirect|error|not_?found|^return ?(?:false)?$", re.I
 )
+ASKS_FOR_ORIGIN = re.compile(r"(?:CheckOrigin|AllowOriginFunc)[:=]func\(")
 GRANTS = re.compile(r"\breturn (?:true|True|next\()")
 LEAVES = re.compile(r"(?:^|[:)])return(?: None)?$")
 ALWAYS_YES = re.compile(r"(?:^return |=>)[tT]rue$")
@@ -77,8 +89,9 @@ DOES_WORK = re.compile(r"\.(?:save|create|insert|update|delete|destroy|exec|send
 VERIFIES = re.compile(r"[\w)]\.[vV]erify(?:PKCS\w+|PSS|ASN1|Async)?\(")
 COMPARES = re.compile(r"[!=]==?(?!=|nil|null|None|undefined|0|\"\")|\.equals\(| is not (?!None)")
 # A condition with no guard's name in it is one all the same if it ends the function, and has both of these.
-CONDITIONS = {
-    OWNER: (
+CONDITIONS = (
+    (
+        OWNER,
         COMPARES,
         re.compile(
             r"owner|author(?!i[sz])|creat(?:or|ed_?by)|tenant|user.*[=(].*user"
@@ -86,27 +99,43 @@ CONDITIONS = {
             re.I,
         ),
     ),
-    SIGNATURE: (COMPARES, re.compile(r"(?:header|request|req\.).*(?:signature|secret|token|api.?key)|hmac", re.I)),
-    ALLOW_LIST: (
+    (SIGNATURE, COMPARES, re.compile(r"(?:header|request|req\.).*(?:signature|secret|token|api.?key)|hmac", re.I)),
+    (
+        ALLOW_LIST,
+        re.compile(r"is_relative_to|commonpath|IsLocal|(?i:starts_?with|HasPrefix)|\"\.\.\""),
+        re.compile(r"is_relative_to|commonpath|IsLocal|\"\.\.\"|(?i:\b(?:root|base|upload)_?(?:dir|path|folder)?\))"),
+    ),
+    (
+        LOGIN,
+        re.compile(r"user|account|token|session|key", re.I),
+        re.compile(r"\.(?:is_?)?(?:active|disabled|banned|locked|suspended|revoked|expired)\b", re.I),
+    ),
+    (
+        ALLOW_LIST,
         re.compile(r" not in [\w.]*[A-Z_]{4}|^\(?![\w.]+\.(?:includes|has|[cC]ontains)\("),
         re.compile(r"host|origin(?!al)|domain|scheme|mime|extension|content.?type|redirect|remote.?addr", re.I),
     ),
-    LOGIN: (
+    (
+        LOGIN,
         re.compile(r"^\(?(?:!|not )"),
         re.compile(r"\b(?:req|request|ctx|g|locals|session)\??\.user\b(?![.?])|!session(?:\?\.user\??\.id)?\)"),
     ),
-}
+)
 OWNER_EXPRESSION = re.compile(r'^@P\w+Authorize\("(?=.*==).*(?:principal|authentication)')
-QUERY = re.compile(r"\b(?:filter(?:_by)?|where|get_object_or_404|objects|find\w*|delete\w*|select)\b", re.I)
+QUERY = re.compile(
+    r"\b(?:filter(?:_by)?|where|get_object_or_404|objects|find\w*|delete\w*|select)\b|user\.\w+\.(?:get|all)\(", re.I
+)
 OWNER_FILTER = re.compile(
     r"""(?:owner|user|author|tenant|account|created_?by)\w*"?(?:\s*={1,2}\s*|:)(?:[\w.?]*(?:user|session|owner)|[?$%:#])"""
-    r"|(?-i:(?:By|And)(?:Owner|User|Author|Tenant)(?:Id)?(?:And|\())",
+    r"|(?-i:(?:By|And)(?:Owner|User|Author|Tenant)(?:Id)?(?:And|\())"
+    r"|(?:request\.|current_)user\.(?!groups)\w+(?=\.(?:get|filter|all)\()"
+    r"|\w+=(?:self\.)?request\.(?:user|project|tenant|org\w*|account|team)\b|(?<=[{,])(?:user|owner|tenant)Id(?=[,}])",
     re.I,
 )
 
 # Switches, in code and in configuration files, where they are written `key=value`.
 OFF, ON = r"""["\]]*[=:(]"?(?:false|0|off|no)\b""", r"""["\]]*[=:(]"?(?:true|1|on|yes)\b"""
-ANYONE = r"""["\]]*[=:(][^=:()]{0,200}?(?:"\*"|\(\s*"\*")|=\*$"""
+ANYONE = r"""["\]]*[=:(](?:"[^"]*"|[^=:()"]){0,200}?(?:"\*"|\(\s*"\*")|=\*$"""
 COOKIE_OR_TLS = r"(?:cookie[_.](?:secure|http-?only)|\bhttpOnly|\bsecure|ssl_redirect)"
 SAFE = re.compile(COOKIE_OR_TLS + ON, re.I)  # To delete one of these turns it off.
 UNSAFE = {
@@ -114,6 +143,8 @@ UNSAFE = {
         rf"(?:\bverify|ssl[_.-]?verify|verify[_.-](?:ssl|certs?|tls)|check_hostname|reject_?Unauthorized|strictSSL){OFF}",
         rf"(?:insecure|tls|ssl)[_.-]?skip[_.-]?verify{ON}",
         r"CERT_NONE|_create_unverified_context|NoopHostnameVerifier|TrustAll\w+|InsecureTrustManager",
+        r"AutoAddPolicy|InsecureIgnoreHostKey|StrictHostKeyChecking[= ]no|VERIFY_NONE|[,(]ssl=False",
+        r"HostnameVerifier\(\(\w+,\w+\)->true",
     ),
     "the check of a signature is turned off": (
         rf"verify_(?:signature|exp|aud|iss){OFF}|ignoreExpiration{ON}|algorithms[=:]\[[^\]]*\"none\"",
@@ -133,6 +164,8 @@ UNSAFE = {
     ),
     "a production setting is turned off": (
         rf"(?:{COOKIE_OR_TLS}|hsts_seconds|autoescape|(?:ssl|tls)[_.]enabled){OFF}|h2\.console\.enabled{ON}",
+        rf"contentSecurityPolicy{OFF}|MinVersion[:=]tls\.Version(?:TLS1[01]|SSL)|PROTOCOL_TLSv1(?:_1)?\b",
+        r"""sslmode=disable|X_FRAME_OPTIONS="ALLOWALL|PASSWORD_VALIDATORS=\[\]|frameOptions\([^()]*(?:\)\.|::|\.)disable""",
     ),
     "debugging is turned on": (
         rf"""(?:^(?:\w+[_.]|app\.config\[")?|(?:\.run|FastAPI)\([^()]*)debug{ON}""",
@@ -145,17 +178,22 @@ EXEMPTIONS = {
     "CSRF protection is lifted": (r"csrf[_.]exempt|ignoring(?:Ant|Request)Matchers",),
     "it is opened to everyone": (
         r"\bAllowAny\b|login_not_required|@Public\(|@PermitAll|permission_classes[=(][\[(][\])]|anyRequest\(\)\.permitAll",
-        r'PreAuthorize\("(?:permitAll|true)',
+        r'PreAuthorize\("(?:permitAll|true)|^@.*[(,]auth=None|\[AllowAnonymous',
     ),
-    "every origin is let in": (r"\bcors\((?:app)?\)|\bcors\.(?:AllowAll|Default)\(",),
+    "every origin is let in": (r"@CrossOrigin(?!\()|\bcors\((?:app)?\)|\bcors\.(?:AllowAll|Default)\(",),
+    "input is loaded as code": (r"yaml\.unsafe_load|Loader=(?:yaml\.)?UnsafeLoader",),
     "a check is made optional": (
         r"NoClientCert|RequestClientCert|VerifyClientCertIfGiven|CERT_OPTIONAL",
         rf"(?:jwt_required\([^()]*optional|skip_?(?:permission|authori[sz]ation)\w*){ON}",
         rf"(?:credentialsRequired|\b(?:check|verify|enforce)_?(?:author|owner|perm|access|csrf)\w*){OFF}",
     ),
 }
+UNESCAPED = re.compile(r"\| *safe\b|autoescape (?:off|false)|th:utext")  # In a template.
+ROW_SECURITY = re.compile(r"\b(?:disable|no force) row level security|^drop policy", re.I)
 OPEN_PATHS = re.compile(
-    r"Matchers?\(([^()]*)\)\.permitAll|^[\w ]*(?:public|exempt|open)_?(?:paths|routes|urls)\W(.*)", re.I
+    r"(?:Matchers?(?=\([^()]*\)\.permitAll)|ignoring\(\)\.\w+)\(([^()]*)\)"
+    r"|^[\w ]*(?:public|exempt|open)_?(?:paths|routes|urls)\W(.*)",
+    re.I,
 )
 GUARDED_PATHS = re.compile(r"(?:\bmatcher:|(?:protected|private)_?(?:paths|routes|urls)\W+)([^\]]*)", re.I)
 NOT_IN_PRODUCTION = re.compile(

@@ -8,6 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 from phasegate.impact.change.edits import Edit
+from phasegate.impact.change.statements import Statement
 from phasegate.impact.change.targets import Target
 from phasegate.impact.findings import DATA_LOSS, GUARD_WEAKENED, Hazard, cite
 from phasegate.impact.graph.index import Node
@@ -15,6 +16,7 @@ from phasegate.impact.hazards import signs
 from phasegate.impact.hazards.weakening import OLD_LINE, guard_hazard, shown
 from phasegate.impact.languages import config, is_translation, kind_of, language_of
 from phasegate.impact.languages.facts import parent
+from phasegate.impact.surfaces.migrations import Script
 from phasegate.impact.workspace import Workspace
 
 
@@ -38,14 +40,26 @@ def unsafe(setting: Setting) -> Iterator[tuple[str, str]]:
         yield from (("a path is opened to everyone", path) for path in re.findall(r'"(/[^"]*)"', match[1] or match[2]))
 
 
+def with_answers(code: list[Statement]) -> Iterator[tuple[int, str]]:
+    """A callback that only says yes stands for the switch that it sets."""
+    for item, following in zip(code, [*code[1:], None], strict=False):
+        says_yes = following and following.text == "return true" and signs.ASKS_FOR_ORIGIN.search(item.text)
+        yield item.line, "AllowAllOrigins:true" if says_yes else item.text
+
+
+def identity(effect: str, sign: str) -> str:
+    """A switch that is only spelled anew is the same switch. Each open path is one of its own."""
+    return sign if sign.startswith("/") else effect
+
+
 def of_code(edit: Edit) -> tuple[list[Setting], list[Setting]]:
     target, old = edit.target, edit.target.old
     is_field = target.symbol and target.symbol.kind == "variable" and old and parent(target.name) in old.file.symbols
     is_new = target.role == "added" and not (is_field and parent(target.name))
-    before, after = ({item.text for item in side} for side in (edit.before, edit.after))
+    before, after = ({text for _, text in with_answers(side)} for side in (edit.before, edit.after))
     return (
-        [Setting(target.node, item.line, item.text) for item in edit.before if item.text not in after],
-        [Setting(target.node, item.line, item.text, is_new) for item in edit.after if item.text not in before],
+        [Setting(target.node, line, text) for line, text in with_answers(edit.before) if text not in after],
+        [Setting(target.node, line, text, is_new) for line, text in with_answers(edit.after) if text not in before],
     )
 
 
@@ -90,11 +104,20 @@ def unguarded_paths(old: list[Setting], new: list[Setting]) -> Iterator[tuple[Se
         yield from ((next(iter(after.values())), path) for path in before if path not in after)
 
 
+def lifted_policies(scripts: list[Script]) -> Iterator[Hazard]:
+    """Row-level security is the database's ownership check. A policy that is made anew is only replaced."""
+    if not any(text.lower().startswith("create policy") for script in scripts for _, text in script.fresh):
+        for script in scripts:
+            for line, text in (item for item in script.fresh if signs.ROW_SECURITY.search(item[1])):
+                what = f"row-level security is lifted: `{shown(text)}`"
+                yield Hazard(GUARD_WEAKENED, False, what, (cite(script.path, line, what),), "authz")
+
+
 def thrown_switches(space: Workspace, edits: list[Edit], files: list[Target]) -> Iterator[Hazard]:
     configs = [t for t in files if kind_of(t.path) == "config" and t.kind == "config" and not is_translation(t.path)]
     sides = [(edit.target, *of_code(edit)) for edit in edits] + [(t, *of_config(space, t)) for t in configs]
     sides = [s for s in sides if s[0].role != "suspected" and not signs.NOT_IN_PRODUCTION.search(s[0].path)]
-    were_unsafe = Counter(found for _, old, _ in sides for setting in old for found in unsafe(setting))
+    were_unsafe = Counter(identity(*found) for _, old, _ in sides for setting in old for found in unsafe(setting))
     said = "\n".join(setting.text for _, _, new in sides for setting in new).lower()
     for target, old, new in sides:
         for setting in new:
@@ -102,8 +125,8 @@ def thrown_switches(space: Workspace, edits: list[Edit], files: list[Target]) ->
                 what = f"`{wipe[0]}` in {target.path} drops the tables at each start"
                 yield hazard_of(space, setting, what)._replace(kind=DATA_LOSS, is_exposed=True, concern="")
             for effect, sign in unsafe(setting):
-                were_unsafe[effect, sign] -= 1
-                if were_unsafe[effect, sign] < 0:
+                were_unsafe[identity(effect, sign)] -= 1
+                if were_unsafe[identity(effect, sign)] < 0:
                     yield hazard_of(space, setting, f"{effect} in {target.path}: `{shown(sign)}`")
         for setting, path in unguarded_paths(old, new):
             yield hazard_of(space, setting, f"{target.path} no longer guards `{path}`")._replace(is_exposed=True)

@@ -19,6 +19,7 @@ from phasegate.impact.hazards.guards import (
     hedge,
     kind_by_body,
     kind_of,
+    muted,
     named,
     only_checks,
 )
@@ -58,7 +59,7 @@ def layer_guard(name: str, layer: Layer) -> Guard:
     graph, node = layer
     spelling = name if graph.index.symbol(node) else node[1].removesuffix(" (local)")  # As in `echojwt.WithConfig`.
     kind = kind_of(spelling, "actions", "predicates", "middleware") or kind_by_body(name, code_of(graph, node))
-    return Guard(kind, name, "name", 0)
+    return Guard("" if "optional" in name.lower() else kind, name, "name", 0)
 
 
 def functions_behind(graph: Graph, node: Node) -> list[Node]:
@@ -218,6 +219,9 @@ class Comparison:
                 how = "can fail unnoticed" if head.text.startswith("try") else f"runs only `{shown(head.text)}`"
                 what = f"the {guard.kind} in {target.label} now {how}"
                 yield guard_hazard(self.space, target.node, head.line, what, guard.kind)
+        for guard in muted(target.name, edit.before, edit.after) if edit.gone else ():
+            what = f"the {guard.kind} in {target.label} no longer stops anyone"
+            yield guard_hazard(self.space, target.node, guard.line, what, guard.kind)
 
     def of_middleware(self) -> Iterator[Hazard]:
         for name, losers in self.rewiring.lost.items():
@@ -246,7 +250,9 @@ def weakened_guards(space: Workspace, edits: list[Edit], rewiring: Rewiring) -> 
     comparison = Comparison(space, edits, rewiring)
     found = list(comparison.of_middleware())
     for edit, lost in comparison.lost:
-        own = [guard for guard in lost if guard.form != "name" or last(guard.text) not in rewiring.lost]
+        own = [
+            guard for guard in lost if guard.form != "name" or rewiring.lost.keys().isdisjoint(guard.text.split("."))
+        ]
         found += [*comparison.bypasses(edit)] or comparison.of_edit(edit, own)
         found += comparison.hedges(edit)
         comparison.of_security_code(edit)

@@ -22,7 +22,8 @@ MANIFEST = re.compile(
 CONFIG = re.compile(r"\.(?:ya?ml|jsonc?|toml|ini|cfg|conf|properties|env)$|(?:^|/)\.env(?:\.[\w.-]+)?$", re.I)
 PROSE = re.compile(r"\.(?:md|rst|adoc)$|(?:^|/)(?:LICEN[CS]E|NOTICE|AUTHORS|CHANGELOG|README)(?:\.txt)?$", re.I)
 MIGRATION = re.compile(
-    r"(?:^|/)(?:migrations?|migrate|alembic/versions|db/changelog|drizzle)/|(?:^|/)(?:V\d[\d._]*__\w+|migrations)\.\w+$"
+    r"(?:^|/)(?:migrations?|migrate|(?:alembic\w*|db|database)/(?:versions|revisions)|db/changelog|drizzle)/"
+    r"|(?:^|/)(?:V\d[\d._]*__\w+|migrations)\.\w+$"
 )
 TEMPLATE = re.compile(r"\.(?:html?|jinja2?|j2|tmpl|tpl|gohtml|ejs|hbs|handlebars|pug|njk|mustache|ftlh?|jsp)$")
 TRANSLATION = re.compile(

@@ -2,13 +2,15 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
+from dataclasses import replace
 
 from phasegate.impact.change.targets import Target
 from phasegate.impact.findings import Impact, cite
+from phasegate.impact.frameworks import spring_settings
 from phasegate.impact.graph.index import Node
 from phasegate.impact.graph.routes import VIEW_METHODS, Endpoint, Routes
 from phasegate.impact.graph.uses import Graph
-from phasegate.impact.languages import language_of
+from phasegate.impact.languages import config, language_of
 from phasegate.impact.languages.facts import TYPE, last
 from phasegate.impact.surfaces.readers import Reader
 from phasegate.impact.surfaces.security import concern, topics
@@ -48,7 +50,27 @@ def reaching(space: Workspace, start: Node) -> Endpoint | None:
 
 
 def layers(graph: Graph, endpoint: Endpoint) -> dict[str, Layer]:
-    return {last(node[1]).removesuffix(" (local)"): (graph, node) for node, _, _ in endpoint.middleware}
+    """In Express and its like, what is attached after a route does not stand before it."""
+    is_ordered = graph.index.name == "javascript"
+    before = (
+        n
+        for n, path, line in endpoint.middleware
+        if not (is_ordered and path == endpoint.path and line > endpoint.line)
+    )
+    return {last(node[1]).removesuffix(" (local)"): (graph, node) for node in before}
+
+
+def remounted(space: Workspace, files: list[Target]) -> Iterator[Impact]:
+    """A setting that stands before every URL of a Spring service."""
+    for target in files:
+        if target.file and target.file.old and target.role != "suspected" and spring_settings.FILE.search(target.path):
+            texts = space.change.before.text(target.file.old), space.change.after.text(target.file.new)
+            old, new = (spring_settings.context_path(target.path, text) for text in texts)
+            line = config.line_of_key(texts[1], "context-path")
+            for endpoint in space.routes("java").endpoints if old != new else ():
+                impact = endpoint_impact(endpoint, "high", 0.8, f"{endpoint.label} is declared here", "removed")
+                reason = f"{endpoint.label} moves from under {old or '/'} to {new or '/'}"
+                yield replace(impact, evidence=(cite(target.path, line, reason), *impact.evidence))
 
 
 def may_rewire(target: Target) -> bool:

@@ -21,15 +21,20 @@ class Verdict(NamedTuple):
     confidence: float = 0.9
 
 
+def members(annotation: str) -> set[str]:
+    """Of a union, however Python's versions spell it."""
+    text = re.sub(r"\b(?:typing\.)?(List|Dict|Set|Tuple|Type)(?=\[)", lambda match: match[1].lower(), annotation)
+    text = re.sub(r"Union\[([^\[\]]*)\]", lambda match: match[1].replace(",", "|"), text.replace(" ", ""))
+    return set(re.sub(r"Optional\[(.*)\]", r"\1|None", text).replace("interface{}", "any").split("|"))
+
+
 def is_widened(old: str, new: str) -> bool:
     """Whether a type takes all that it took: a union with more members, or an object with more optional ones."""
     if old.startswith("{") and new.startswith("{"):
         before, after = ({part for part in re.split(r"[;,]| (?=\w+\??:)", text[1:-1]) if part} for text in (old, new))
         kept = {part.replace("?:", ":", 1) for part in after} | after
         return before <= kept and all(re.match(r"\w+\?:", part) for part in after - before)
-    return (
-        set(old.replace(" ", "").split("|")) <= set(re.sub(r" |Optional\[(.*)\]", r"\1", new).split("|")) or old == new
-    )
+    return members(old) <= members(new)
 
 
 def broken_by(old: Signature, new: Signature, language: Language) -> str:
@@ -59,7 +64,7 @@ def broken_by(old: Signature, new: Signature, language: Language) -> str:
             return f"takes {now.name} as {now.type[:40]}, not {was.type[:40]}"
     if old.is_async != new.is_async:
         return "becomes async" if new.is_async else "is no longer async"
-    if old.returns != new.returns and ((old.returns and new.returns) or language.structural):
+    if members(old.returns) != members(new.returns) and ((old.returns and new.returns) or language.structural):
         return f"has the type {new.returns[:40] or 'none'}, not {old.returns[:40] or 'none'}"
     return "becomes required" if new.required and not old.required else ""
 

@@ -10,6 +10,7 @@ from phasegate.impact.change.statements import Statement
 from phasegate.impact.findings import Impact, cite
 from phasegate.impact.graph.index import Node
 from phasegate.impact.graph.routes import Endpoint
+from phasegate.impact.graph.uses import Graph
 from phasegate.impact.languages import facts, language_of
 from phasegate.impact.languages.facts import last, parent
 from phasegate.impact.surfaces.endpoints import endpoint_impact
@@ -28,6 +29,13 @@ JSON_ANSWER = re.compile(r"(?:\bjson|JSON|jsonify|Response)\(.*\{|^return\{")
 FAILURE = re.compile(r"\b[45]\d\d\b|Status(?!OK|Created)|HTTP_[45]|error", re.I)
 JSON_KEY = re.compile(r"""[{,]"?(\w+)"?:""")
 JSON_TAG = re.compile(r'json:"(\w+)')
+ANSWER_TYPE = re.compile(
+    r"response_model=([\w.\[\]]+)|^(?:async )?def .*\)->([\w.\[\]]+):"
+    r"|Mapping\b.*?(?:public |\))([A-Z][\w<>]*?[\w>]) ?\b[a-z]\w*\("
+    r"|^public ([A-Z][\w<>]*?[\w>]) ?\b[a-z]\w*\("
+)
+ZOD_KEY = re.compile(r"[{,](\w+):z\.(.*?)(?=,\w+:z\.|$)")
+JSON_NAME = re.compile(r'(?:@JsonProperty\((?:value=)?|[(,](?:serialization_)?alias=)"(\w+)"')
 MOST_CLASSES = 50
 
 
@@ -90,6 +98,50 @@ def of_handler(edit: Edit, endpoint: Endpoint) -> str:
     return f"no longer answers with the field {lost[0]}" if lost and after else ""
 
 
+def answer_type(code: list[Statement]) -> str:
+    """As FastAPI or Spring declares it, with every kind of list spelled alike."""
+    found = next(filter(None, (ANSWER_TYPE.search(item.text) for item in code[:10])), None)
+    declared = next(filter(None, found.groups())) if found else ""
+    declared = re.sub(r"^ResponseEntity<(.*)>$", r"\1", declared)
+    return re.sub(r"\b(?:List|Sequence|Set|Collection|Iterable)\b", "list", declared)
+
+
+def fields_of(graph: Graph, path: str, name: str) -> set[str] | None:
+    value = graph.resolver.resolve(path, "", name) if path in graph.index.files else None
+    if not value or value.kind != "symbol" or graph.index.kind(value.node) != "class":
+        return None
+    classes = graph.resolver.lineage(value.node)
+    members = ((s, owner) for home, owner in classes for s in graph.index.files[home].symbols.values())
+    return {last(s.name) for s, owner in members if parent(s.name) == owner and s.kind == "variable"}
+
+
+def of_answer_type(space: Workspace, edit: Edit) -> str:
+    """Another class will do if it has every field of the old one."""
+    old, new, path = answer_type(edit.before), answer_type(edit.after), edit.target.path
+    if not (old and new) or old == new:
+        return ""
+    was, now = (re.search(r"(\w+)\W*$", text) for text in (old, new))
+    before = was and fields_of(space.old_graph(language_of(path)), path, was[1])
+    after = now and fields_of(space.graph_of(path), path, now[1])
+    if not (was and now and before and after) or (before <= after and old[: was.start()] == new[: now.start()]):
+        return ""
+    return f"answers with {new}, not {old}"
+
+
+def required_keys(code: list[Statement]) -> set[str]:
+    """Of the Zod schemas in some code."""
+    parts = (part for item in code for part in ZOD_KEY.findall(item.text))
+    return {key for key, rule in parts if not re.search(r"\.(?:optional|nullish|default|catch|partial)\(", rule)}
+
+
+def of_schema(space: Workspace, edit: Edit) -> Iterator[tuple[Endpoint, str]]:
+    before = required_keys(edit.before) if edit.target.role == "modified" else set()
+    if before and (added := sorted(required_keys(edit.after) - before)):
+        node, routes = edit.target.node, space.routes("javascript")
+        for user in (node, *(use.node for use in routes.graph.users(node) if use.basis != "guess")):
+            yield from ((endpoint, f"now requires the field {added[0]}") for endpoint in routes.served_by(user))
+
+
 def of_field(edit: Edit, verdict: Verdict) -> str:
     """How a field of a class changes for those who send or receive that class as JSON."""
     target, language = edit.target, language_of(edit.target.path)
@@ -98,6 +150,9 @@ def of_field(edit: Edit, verdict: Verdict) -> str:
         pattern = JSON_TAG if language == "go" else re.compile(r'"(\w+)"')
         lost = [name for name in pattern.findall(before) if name not in pattern.findall(after)]
         return f"loses the field {lost[0]}" if lost and "__all__" not in after else ""
+    old, new = ((JSON_NAME.findall(side) or [last(target.name)])[0] for side in (before, after))
+    if before and after and (old != new or ("@JsonIgnore" in after and "@JsonIgnore" not in before)):
+        return f"loses the field {old}"
     if not verdict.breaks or "static " in before or last(target.name).startswith(("_", "model_config")):
         return ""
     return f"has a field that changes: {target.name} {verdict.reason}"
@@ -145,7 +200,9 @@ def reshaped(space: Workspace, edits: list[Edit], verdicts: dict[Node, Verdict])
         if not routes.endpoints or symbol is None:
             continue
         if target.role == "modified" and symbol.kind in facts.CALLABLE:
-            found = [(endpoint, of_handler(edit, endpoint)) for endpoint in routes.by_handler.get(target.node, ())]
+            found = [
+                (e, of_handler(edit, e) or of_answer_type(space, edit)) for e in routes.by_handler.get(target.node, ())
+            ]
         elif symbol.kind == "variable" and "." in target.name and (how := of_field(edit, verdicts[target.node])):
             owner = target.path, parent(target.name).removesuffix(".Meta")
             is_kept = (*owner, how.rpartition(" ")[2]) in tags or space.graph_of(owner[0]).resolver.inherited(
@@ -156,7 +213,7 @@ def reshaped(space: Workspace, edits: list[Edit], verdicts: dict[Node, Verdict])
                     (endpoint, f"carries {owner[1]}, which {how}")
                     for endpoint in carriers(space, owner, target.role == "added")
                 ]
-        for endpoint, how in found:
+        for endpoint, how in [*found, *of_schema(space, edit)]:
             if how:
                 impact = endpoint_impact(endpoint, "high", 0.8, f"{endpoint.label} is declared here", "removed")
                 yield replace(
