@@ -20,7 +20,6 @@ HERE = Path(__file__).resolve().parent
 _IN_LAMBDAS = (
     "__init__.py",
     "codec.py",
-    "encoding.py",
     "errors.py",
     "protocol.py",
     "aws",

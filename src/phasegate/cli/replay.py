@@ -9,6 +9,8 @@ import typer
 
 from phasegate.errors import UserError
 
+MOST_MESSAGES = 50
+
 
 def replay(
     files: Annotated[
@@ -47,12 +49,15 @@ def replay(
     cases, baseline = recording.cases, settings.get(BASELINE.key)
     blind = sum(case.evidence.baseline_gbps is None and case.evidence.telemetry is None for case in cases)
     if blind and baseline is None and settings["networkPolicy"] == "auto":
-        recording.notes.append(
+        recording.notes.insert(
+            0,
             f"{blind} of {len(cases)} checks have no baseline, so auto falls back on drop: "
-            f"pass the instance type's, such as --set {BASELINE.key}=0.75"
+            f"pass the instance type's, such as --set {BASELINE.key}=0.75",
         )
-    for message in recording.notes + recording.problems:
-        print(f"phasegate: {message}", file=sys.stderr)
+    for kind, messages in (("notes", recording.notes), ("problems", recording.problems)):
+        more = [f"and {len(messages) - MOST_MESSAGES} more {kind}"] * (len(messages) > MOST_MESSAGES)
+        for message in messages[:MOST_MESSAGES] + more:
+            print(f"phasegate: {message}", file=sys.stderr)
     if not cases:
         raise UserError("there is nothing to replay: no case and no network point could be read")
 

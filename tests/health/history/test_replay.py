@@ -70,6 +70,8 @@ SAME_HISTORY = {
     "month first": [console("%m/%d/%y %I:%M %p")],
     "day first": [console("%d/%m/%Y %H:%M")],
     "month by name": [console("%d %b %Y %H:%M:%S %z", zone=timezone(timedelta(hours=-7)))],
+    "a zone after GMT": [console("%a, %b %d, %Y %H:%M GMT+2", zone=timezone(timedelta(hours=2))).replace(", ", " ")],
+    "a figure in the title": ["c5.large: up to 10 Gbit/s\n" + console()],
     "title and remarks": ["My builder\n\n" + console().replace("\n", ",checked\n")],
     "get-metric-data": [metric_data()],
     "from PowerShell": [metric_data().encode("utf-16")],
@@ -85,6 +87,54 @@ SAME_HISTORY = {
 def test_every_form_of_one_history_gives_the_same_results(replay, name):
     code, results, _ = replay(*SAME_HISTORY[name])
     assert (code, brief(results)) == (0, EXPECTED)
+
+
+def table(header, scale=1, more=""):
+    return f"Time,{header}\n" + "".join(f"{t:%F %T},{v * scale}{more}\n" for t, v in zip(TIMES, BYTES, strict=True))
+
+
+UNITS = {
+    "NetworkOut (Gbit/s)": 8e-9 / 60,
+    "NetworkOut Average (Mbps)": 8e-6 / 60,
+    "NetworkOut MBps": 1e-6 / 60,
+    "NetworkOut bytes/sec": 1 / 60,
+    "NetworkOut bytes/min": 1,
+    "NetworkOut [Bytes]": 1,
+    "network_out_bytes_per_second": 1 / 60,
+    "NetworkOutBitsPerSecond": 8 / 60,
+    "NetworkOut per second": 1 / 60,
+    "NetworkOut (GB / 5 min)": 5e-9,
+    "NetworkOut Sum (MiB)": 5 / 2**20,
+    "NetworkOut Kilobits/Second": 8e-3 / 60,
+}
+IN_UNITS = {header: table(header, scale) for header, scale in UNITS.items()} | {
+    "a row of units": table("NetworkOut\nUnit,Bytes/Second", 1 / 60),
+    "a column of units": table("NetworkOut,Unit", 1 / 60, ",Bytes/Second"),
+    "statistics": statistics("NetworkOut", lambda value: {"Average": value / 60, "Unit": "Bytes/Second"}),
+    "metric data": metric_data(["NetworkOut Gbps"], numbers=[value * 8e-9 / 60 for value in BYTES]),
+}
+
+
+@pytest.mark.parametrize("name", IN_UNITS)
+def test_a_named_unit_is_converted(replay, name):
+    code, results, _ = replay(IN_UNITS[name], table("NetworkPacketsOut (packets/s)", 1 / 60))
+    assert code == 0 and [result["shouldStop"] for result in results] == [stop for *_, stop in EXPECTED]
+    for key in ("networkOutCurrent", "networkPacketsOutCurrent"):
+        assert [result[key] for result in results] == pytest.approx(BYTES)
+
+
+def test_a_case_may_name_its_unit(replay):
+    points = [{"Timestamp": TIMES[0].isoformat(), "Average": 10, "Unit": unit} for unit in ("Bytes/Second", "Count")]
+    text = lines({"now": TIMES[1].isoformat(), "metrics": {"NetworkOut": points[:1], "NetworkPacketsOut": points[1:]}})
+    (result,) = replay(text)[1]
+    assert (result["networkOutCurrent"], result["networkPacketsOutCurrent"]) == (600, 10)
+
+
+def test_only_the_first_problems_are_listed_and_all_are_counted(replay):
+    large = case("fresh", note="x" * 200_000)
+    code, results, err = replay('{"id": broken\n' * 1000 + lines(large) + '{\n"id":\n}\n', flags=["--json"])
+    assert (code, len(results), len(err.splitlines())) == (2, 1, 52)
+    assert "file0:50: is not valid JSON" in err and "and 951 more problems" in err and "problems: 1001" in err
 
 
 def test_an_unnamed_statistic_is_a_stated_assumption_with_a_flag(replay):
@@ -175,6 +225,16 @@ def test_bad_lines_are_named_and_the_rest_replayed(replay):
         (metric_data() + metric_data(numbers=BYTES[::-1]), "two values at"),
         (statistics("NetworkOut", lambda value: {"Maximum": value}), "--statistics Average"),
         (lines(case("quiet", now="01/02/2026 10:00")), "must be a clear time"),
+        (lines(case("quiet", now="Sep 2026 10:00")), "must be a clear time"),
+        (lines(case("quiet", now="2026-09-07 10:00 PST")), "must be a clear time"),
+        (lines(case("quiet")) + '{\n"id":\n}\n', "file0:4: is not valid JSON"),
+        (table("NetworkOut (mb/s)"), "'mb/s', which may mean bits or bytes"),
+        (table("NetworkOut (%)"), "is computed ('%')"),
+        (table("NetworkOut/300"), "is computed ('/300')"),
+        (table("NetworkPacketsOut Gbit/s"), "counts packets, but is given in 'Gbit/s'"),
+        (table("NetworkOut Sum bytes/s"), "both a rate and a total"),
+        (table("NetworkOut MB (Gbit/s)"), "two units"),
+        ("Traffic in Gbit/s\n" + table("NetworkOut"), "line 1 names the unit 'Gbit/s'"),
     ],
     ids=lambda value: repr(value)[:20],
 )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from phasegate.health import registry, snapshot
 from phasegate.health.evidence import Evidence, Point, Telemetry
 from phasegate.health.history.fields import Fields
+from phasegate.health.history.units import unit_of
 from phasegate.health.snapshot import Row
 
 
@@ -31,7 +32,7 @@ def read_case(fields: Fields, default_id: str) -> Case:
     if "metrics" not in fields and "samples" not in fields:
         raise ValueError("a case needs metrics or samples, even if empty")
     listed = Fields(fields.require("metrics") or {} if "metrics" in fields else {}, "metrics")
-    metrics = {name: [_point(entry) for entry in listed.objects(name)] for name in registry.NETWORK.metrics}
+    metrics = {name: [_point(entry, name) for entry in listed.objects(name)] for name in registry.NETWORK.metrics}
     telemetry = _telemetry([_sample(entry) for entry in fields.objects("samples")])
     baseline, burst = (fields.optional_number(key) or None for key in ("baselineGbps", "burstGbps"))
     given = fields.require("id") if "id" in fields else default_id
@@ -40,10 +41,11 @@ def read_case(fields: Fields, default_id: str) -> Case:
     return Case(name, evidence, fields.text("kind"), fields.flag("expectStop"))
 
 
-def _point(entry: Fields) -> Point:
+def _point(entry: Fields, metric: str) -> Point:
+    factor = unit_of(entry.text("Unit"), metric).factor if "Unit" in entry else 1
     if "Average" not in entry and "Sum" in entry and (count := entry.optional_number("SampleCount")):
-        return Point(entry.moment("Timestamp"), entry.number("Sum") / count)
-    return Point(entry.moment("Timestamp"), entry.number("Average"))
+        return Point(entry.moment("Timestamp"), entry.number("Sum") / count * factor)
+    return Point(entry.moment("Timestamp"), entry.number("Average") * factor)
 
 
 def _sample(entry: Fields) -> _Sample:

@@ -9,7 +9,8 @@ from contextlib import suppress
 from phasegate.health.evidence import Point
 from phasegate.health.history.exports import METRICS, Series
 from phasegate.health.history.fields import plain
-from phasegate.health.history.values import decimal_mark, iso, moment, number
+from phasegate.health.history.units import other_unit_in
+from phasegate.health.history.values import decimal_mark, iso, moment, number, shown
 
 _EMPTY = {"", "-", "--", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "none", "null"}
 _Line = tuple[int, list[str]]
@@ -32,12 +33,14 @@ def read_csv(text: str, where: str, problems: list[str], notes: list[str]) -> li
     headers = [cells for _, cells in lines[:first] if any(cells[1:])]
     width = max(index + 1 for cells in headers for index, cell in enumerate(cells) if cell)
     headers = [cells + [""] * width for cells in headers]
-    body = [(line, cells) for line, cells in lines[first:] if cells + [""] * width not in headers]
+    repeats = set(map(tuple, headers))
+    body = [(line, cells) for line, cells in lines[first:] if (*cells, *[""] * width) not in repeats]
 
     status = next((cells for cells in headers if plain(cells[column]) == "statuscode"), [""] * width)
     labels = [cells for cells in headers if plain(cells[column]) not in ("statuscode", "messages")]
     points: dict[int, list[Point]] = {index: [] for index in range(width) if index != column}
     names = {index: " ".join(dict.fromkeys(cells[index] for cells in labels if cells[index])) for index in points}
+    units = _units_elsewhere(lines[:first], body, names)
     wanted = [index for index in points if _names_metric(names[index])]
     decimal = decimal_mark([cells[index] for _, cells in body for index in wanted if index < len(cells)], delimiter)
     day_first = _day_first([cells[column] for _, cells in body if column < len(cells)], where, notes)
@@ -59,7 +62,20 @@ def read_csv(text: str, where: str, problems: list[str], notes: list[str]) -> li
             points[index].append(Point(time, value))
     if gaps:
         notes.append(f"{where}:{gaps[0]}: a cell without a value is read as a gap (rows like this: {len(gaps)})")
-    return [Series(where, names[index], points[index], status[index]) for index in points if names[index]]
+    return [
+        Series(where, f"{names[index]} {units}".strip(), points[index], status[index])
+        for index in points
+        if names[index]
+    ]
+
+
+def _units_elsewhere(head: Sequence[_Line], body: Sequence[_Line], names: dict[int, str]) -> str:
+    """Those in a column of their own. One in a title is refused, as it doesn't say which series it is of."""
+    for line, cells in head:
+        if not any(cells[1:]) and (unit := other_unit_in(cells[0])):
+            raise ValueError(f"line {line} names the unit {shown(unit)}: put it in the header of each column")
+    columns = [index for index, name in names.items() if plain(name) in ("unit", "units")]
+    return " ".join(sorted({cells[index] for _, cells in body for index in columns if index < len(cells)}))
 
 
 def _split(text: str, delimiter: str) -> list[_Line]:

@@ -12,10 +12,12 @@ from phasegate.health import registry
 from phasegate.health.evidence import HOUR, PERIOD, Evidence, Point
 from phasegate.health.history.cases import Case
 from phasegate.health.history.fields import Fields, plain
+from phasegate.health.history.units import Unit, unit_of, without_unit
 from phasegate.health.history.values import iso, moment, number, shown
 
 METRICS = registry.NETWORK.metrics
 _STATISTIC = re.compile(r"(?<![a-z])(average|avg|sum|sample.?count|max(?:imum)?|min(?:imum)?|p\d\d)(?![a-z])")
+_INSTANCE_NAME = re.compile(r"(?<=[0-9a-f]{8}) \((?!(?i:[kmgt]i?(?:b|bit|bytes?)|bytes?|bits?)(?:/|ps|\)))[^()]*\)")
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,14 @@ class Series:
         return found[0] if found else ""
 
     @property
+    def unnamed(self) -> str:
+        """The label without the instance's name, which the console puts in brackets after its id."""
+        return _INSTANCE_NAME.sub("", self.label)
+
+    @property
     def statistic(self) -> str | None:
-        """From the last word that names one. An instance's name, in brackets, is no such word."""
-        words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub(r"(?<=[0-9a-f]) \(.*?\)", "", self.label)).lower()
+        """From the last word that names one."""
+        words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", without_unit(self.unnamed)).lower()
         found = _STATISTIC.findall(words)
         return plain(found[-1]).replace("avg", "average") if found else None
 
@@ -46,7 +53,7 @@ class Series:
 def from_metric_data(reply: Fields, where: str) -> Iterator[Series]:
     """The output of `aws cloudwatch get-metric-data`."""
     for result in reply.objects("MetricDataResults"):
-        label = f"{result.text('Id')} {result.text('Label')}".strip()
+        label = f"{result.text('Id')} {result.text('Label')} {result.text('Unit')}".strip()
         times, values = result.items("Timestamps"), result.items("Values")
         if len(times) != len(values):
             raise ValueError(f"{shown(label)} has {len(times)} Timestamps but {len(values)} Values")
@@ -63,9 +70,10 @@ def from_statistics(reply: Fields, where: str) -> Iterator[Series]:
     present = [name for name in ("Average", "Sum", "SampleCount") if any(name in entry for entry in entries)]
     if entries and not {"Average", "Sum"} & set(present):
         raise ValueError("the datapoints have neither Average nor Sum: export with --statistics Average")
+    units = " ".join(sorted({entry.text("Unit") for entry in (reply, *entries)}))
     for name in ["Average"] if "Average" in present else present:
         points = [Point(entry.moment("Timestamp"), entry.number(name)) for entry in entries]
-        yield Series(where, f"{reply.text('Label')} {name}", points)
+        yield Series(where, f"{reply.text('Label')} {name} {units}".strip(), points)
 
 
 class History:
@@ -77,23 +85,29 @@ class History:
 
     def add(self, series: Series) -> None:
         name = f"{series.where}: {shown(series.label)}"
-        statistic = series.statistic or self._statistic or "average"
-        if series.metric is None or statistic not in ("average", "sum", "samplecount"):
+        metric = series.metric
+        unit = unit_of(series.unnamed, metric) if metric else Unit()
+        named = series.statistic or ("average" if unit.is_rate else self._statistic)
+        statistic = named or "average"
+        if metric is None or statistic not in ("average", "sum", "samplecount"):
             self._notes.append(f"{name} is left out: its label must name the Average or Sum of {', '.join(METRICS)}")
             return
         if series.status.lower() not in ("", "complete", "partialdata"):
             raise ValueError(f"{shown(series.label)} has the status {shown(series.status)}: export it again")
         if series.status.lower() == "partialdata":
             self._notes.append(f"{name} is marked PartialData, so points may be missing")
-        if not (series.statistic or self._statistic):
+        if unit.is_rate and statistic != "average":
+            raise ValueError(f"{shown(series.label)} is both a rate and a total: export the Average")
+        if not named:
             self._notes.append(f"{series.where}: values are read as Average; pass --statistic Sum if they are sums")
         gaps = [b - a for a, b in pairwise(sorted({point.time for point in series.points}))]
         if len(gaps) > 1 and min(gaps) > PERIOD:
             raise ValueError(f"{shown(series.label)} has a period of {min(gaps):g} s: export it with 300 s or 60 s")
-        known = self._values[series.instance, series.metric, statistic]
-        merged = dict(known)
+        known = self._values[series.instance, metric, statistic]
+        merged: dict[float, float] = {}
         for point in series.points:
-            if merged.setdefault(point.time, point.value) != point.value:
+            value = point.value * (1 if statistic == "samplecount" else unit.factor)
+            if merged.setdefault(point.time, known.get(point.time, value)) != value:
                 raise ValueError(
                     f"{series.metric} has two values at {iso(point.time)}: "
                     "put the instance id and the statistic in each label, or replay one instance at a time"

@@ -14,6 +14,7 @@ from phasegate.health.history.values import read_text
 from phasegate.health.messages import one_line
 
 _GAP = re.compile(r"(?:[\s,]+|(?:#|//).*)*")
+_DECODER = json.JSONDecoder()
 
 
 @dataclass
@@ -33,7 +34,7 @@ def read_files(paths: Sequence[Path], statistic: str | None = None) -> Recording
         name = one_line(str(path))
         try:
             text = read_text(path)
-            if re.search(r'^\s*(?:\{\s*["}]|\[\s*[{\]])|\A\s*\{', text[:1_000_000], re.MULTILINE):
+            if re.search(r'^[ \t]*(?:\{\s*["}]|\[\s*[{\]])|\A\s*\{', text[:1_000_000], re.MULTILINE):
                 found = list(_read_json(text, name, recording))
             else:
                 found = read_csv(text, name, recording.problems, recording.notes)
@@ -69,13 +70,13 @@ def _read_json(text: str, name: str, recording: Recording) -> Iterator[Series]:
 
 def _documents(text: str, name: str, problems: list[str]) -> Iterator[tuple[int, object]]:
     """Each JSON value with its first line. After a broken one, reading goes on at the next unindented object."""
-    decoder, resume = json.JSONDecoder(), re.compile(r"^\{", re.MULTILINE)
+    resume = re.compile(r"^\{", re.MULTILINE)
     position, line = 0, 1
     while (gap := _GAP.match(text, position)) and gap.end() < len(text):
         start = gap.end()
         line += text.count("\n", position, start)
         try:
-            document, position = decoder.raw_decode(text, start)
+            document, position = _decode(text, start)
             yield line, document
         except (ValueError, RecursionError) as error:
             following = resume.search(text, start + 1)
@@ -84,8 +85,23 @@ def _documents(text: str, name: str, problems: list[str]) -> Iterator[tuple[int,
         line += text.count("\n", start, position)
 
 
+def _decode(text: str, start: int) -> tuple[object, int]:
+    """Within a window that grows as needed, because each error counts the lines of all the text that it was given."""
+    size = 2**14
+    while True:
+        try:
+            document, length = _DECODER.raw_decode(text[start : start + size])
+            return document, start + length
+        except json.JSONDecodeError as error:
+            is_cut = error.pos > size - 16 or error.msg.startswith("Unterminated")
+            if not is_cut or start + size >= len(text):
+                raise
+        size *= 8
+
+
 def _broken(name: str, first: int, last: int, error: Exception) -> str:
     skipped = f"; lines {first} to {last} are left out" if last > first else ""
     if isinstance(error, json.JSONDecodeError):
-        return f"{name}:{min(error.lineno, last)}: is not valid JSON ({error.msg.removesuffix(' at')}){skipped}"
+        line = min(first + error.lineno - 1, last)
+        return f"{name}:{line}: is not valid JSON ({error.msg.removesuffix(' at')}){skipped}"
     return f"{name}:{first}: is JSON with too deep a nesting or too long a number{skipped}"

@@ -1,21 +1,20 @@
 """Text, numbers and times as people's tools really save them. Each reader raises ValueError with the cause."""
 
-import codecs
+import json
 import math
 import re
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
+from typing import cast
 
-from phasegate.encoding import encoding_of
+from dateutil import parser
+
 from phasegate.health.messages import one_line
 
 MAX_FILE_BYTES = 256 * 2**20
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_CLOCK = re.compile(
-    r"(?<![\d:])(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))? ?(?P<half>[ap])?(?(half)\.?m\.?)"
-    r" ?(?:z|utc|gmt)? ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?$"
-)
+_YEAR_LAST = re.compile(r"(?<![\d:/.-])\d\d?([/.-]) ?\d\d?\1")
 _SPREADSHEET_EPOCH_DAYS = 25_569
 
 
@@ -29,13 +28,7 @@ def read_text(path: Path) -> str:
         raise ValueError(f"is over the limit of {MAX_FILE_BYTES // 2**20} MiB: split it")
     if data.startswith((b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0")):
         raise ValueError("is a workbook or an archive: save it as CSV, or unpack it")
-    encoding = encoding_of(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        text = data.removeprefix(codecs.BOM_UTF8).decode(
-            "cp1252" if encoding.startswith("utf-8") else encoding, errors="replace"
-        )
+    text = data.decode(json.detect_encoding(data), errors="replace")
     text = text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n").rstrip("\0\x1a")
     text = re.sub(r"(?m)^```\w*$", "", text)  # pasted from a chat or a ticket
     if "\0" in text:
@@ -90,9 +83,9 @@ def moment(value: object, name: str, day_first: bool | None = None) -> float:
         if re.fullmatch(r"\d+([.,]\d+)?([eE]\+?\d+)?", text):
             return _from_number(float(text.replace(",", ".")))
         try:
-            parsed = datetime.fromisoformat(text)
+            parsed = datetime.fromisoformat(text.replace("/", "-"))
         except ValueError:
-            parsed = _from_words(text.lower(), day_first)
+            parsed = _from_words(text.upper(), day_first)
         return _from_number(parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp())
     except (ValueError, OverflowError):
         raise ValueError(f"{name} is {shown(value)}, but must be a clear time, such as 2026-09-07T10:25:00Z") from None
@@ -107,29 +100,28 @@ def _from_number(count: float) -> float:
     raise ValueError(count)
 
 
+@lru_cache(maxsize=2**15)
 def _from_words(text: str, day_first: bool | None) -> datetime:
-    clock = _CLOCK.search(text)
-    if clock is None:
+    """dateutil would fill in what is missing, choose an order and drop a zone's name. Each of those is refused."""
+    if len(text) > 64 or ":" not in text:
         raise ValueError(text)
-    date = text[: clock.start()]
-    parts = re.findall(r"\d+", date)
-    named = [_MONTHS.index(word[:3]) + 1 for word in re.findall(r"[a-z]{3,}", date) if word[:3] in _MONTHS]
-    if named:
-        month = named[0]
-        day, year = map(int, parts[::-1] if parts and len(parts[0]) == 4 else parts)
-    elif parts and len(parts[0]) == 4:
-        year, month, day = map(int, parts)
-    else:
-        day, month, year = map(int, parts)
-        if "." not in date and day <= 12:
-            if day_first is None and month <= 12 and day != month:
-                raise ValueError(text)
-            day, month = (day, month) if day_first else (month, day)
-    hour = int(clock["hour"]) % 12 + (12 if clock["half"] == "p" else 0) if clock["half"] else int(clock["hour"])
-    offset = timedelta(hours=int(clock["hours"] or 0), minutes=int(clock["minutes"] or 0))
-    local = datetime(year + (2000 if year < 100 else 0), month, day, hour, int(clock["minute"]), tzinfo=UTC)
-    seconds = timedelta(seconds=float((clock["second"] or "0").replace(",", ".")))
-    return local + seconds + (offset if clock["sign"] == "-" else -offset)
+    text = re.sub(r"(?i)(?:utc|gmt) ?(?=[+-])", "", text)  # dateutil reads GMT+2 as POSIX does: two hours behind
+    mark = numeric[1] if (numeric := _YEAR_LAST.search(text)) else None
+    day_first = day_first if mark in ("/", "-") else mark == "."
+    orders = (False, True) if day_first is None else (day_first, day_first)
+    first, second = (
+        parser.parse(text, default=datetime(*default), dayfirst=order, tzinfos=_zone)
+        for default, order in zip(((2001, 1, 1), (2002, 3, 3)), orders, strict=True)
+    )
+    if first != second:
+        raise ValueError(text)
+    return cast(datetime, first)
+
+
+def _zone(name: str | None, offset: int | None) -> int:
+    if name and offset is None:
+        raise ValueError(name)
+    return offset or 0
 
 
 def iso(time: float) -> str:
