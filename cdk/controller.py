@@ -20,7 +20,7 @@ from . import bundles, names
 from .definition import definition
 from .encryption import key_grants
 from .policy import Grant, accept, give, on_rows
-from .storage import Storage
+from .storage import BUILDER_AREAS, Storage
 
 BUILDER_ROWS = (f"arn:{Aws.PARTITION}:ec2:*", "ext-*")
 BY_TOKEN = "The task token is the secret: IAM can't tie these actions to one builder or run."
@@ -75,7 +75,7 @@ class Controller(Construct):
             Grant(
                 "HandOver",
                 ["s3:GetObject"],
-                [objects("checkpoints/*"), objects("impact/*")],
+                [objects(f"{area}/*") for area in BUILDER_AREAS],
                 "Any builder's, to presign them.",
             ),
         ]

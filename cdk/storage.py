@@ -14,7 +14,7 @@ from phasegate.aws.table import INDEX
 from . import encryption
 from .policy import accept
 
-BUILDER_AREAS = ("checkpoints", "artifacts", "impact")
+BUILDER_AREAS = ("checkpoints", "artifacts", "impact", "caches")
 
 
 class Storage(Construct):
@@ -56,6 +56,7 @@ class Storage(Construct):
         rules = [
             s3.LifecycleRule(prefix="checkpoints/", expiration=Duration.days(retention_days + 2)),
             s3.LifecycleRule(prefix="artifacts/", expiration=Duration.days(retention_days)),
+            s3.LifecycleRule(prefix="caches/", expiration=Duration.days(retention_days + 1)),
             s3.LifecycleRule(abort_incomplete_multipart_upload_after=Duration.days(1)),
         ]
         self.bucket = s3.Bucket(

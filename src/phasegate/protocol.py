@@ -63,6 +63,37 @@ class Checkpoint(TypedDict):
     createdAt: float
 
 
+class Archive(TypedDict):
+    """A gzipped tar in the bucket, in a checkpoint's format: a cache's entry, or a phase's artifacts."""
+
+    key: str
+    sha256: str
+    bytes: int
+    createdAt: float
+
+
+class Link(TypedDict):
+    url: str
+    sha256: str
+
+
+class CacheOrder(TypedDict):
+    """It has a `key` once an earlier task has reported one. `entry` and `save` hold only for that key."""
+
+    name: str
+    paths: list[str]
+    keyFiles: list[str]
+    key: NotRequired[str]
+    entry: NotRequired[Link]
+    save: NotRequired[bool]
+
+
+class CacheReport(TypedDict, total=False):
+    key: str
+    restore: Literal["done", "occupied", "failed"]
+    saved: Archive
+
+
 class Command(TypedDict):
     run: str | None
     timeoutSeconds: int
@@ -110,6 +141,11 @@ class Task(TypedDict):
     logGroup: str
     mayFail: NotRequired[bool]
     """The run goes on even if it fails, so what it leaves is stored as after a success."""
+    caches: NotRequired[list[CacheOrder]]
+    artifactsFrom: NotRequired[dict[str, Link | Literal["none", "missing"]]]
+    """By phase. One that had artifacts but gave no archive of them is `missing`."""
+    bundle: NotRequired[bool]
+    """A later phase wants its artifacts."""
     isolated: NotRequired[bool]
     branch: NotRequired[bool]
     """It gives outputs and artifacts. Its other changes to the workspace are dropped, and no checkpoint is saved."""
@@ -127,6 +163,8 @@ class Result(TypedDict):
     checkpoint: NotRequired[Checkpoint]
     artifactPrefix: NotRequired[str]
     artifactCount: NotRequired[int]
+    bundle: NotRequired[Archive]
+    caches: NotRequired[dict[str, CacheReport]]
     impact: NotRequired[dict[str, Any]]
     warnings: NotRequired[list[str]]
 

@@ -154,6 +154,22 @@ pipelines:
       - {name: one, run: echo one >> "$OUT/trace"; eval "$ONE"}
       - {name: two, run: echo two >> "$OUT/trace"; eval "$TWO", approval: {releaseBuilder: true}}
 
+  cached:
+    <<: *plain
+    networkHealthCheck: false
+    checkpoint: [app]
+    cache: [{paths: [deps], keyFiles: ["**/lock"], scope: "${OUT}${SETUP}"}]
+
+  handed:
+    <<: *plain
+    networkHealthCheck: false
+    checkpoint: none
+    artifacts: []
+    phases:
+      - {name: one, run: eval "$ONE", artifacts: dist/**}
+      - {name: two, run: eval "$TWO", artifacts: dist/**, when: {params: {TWO: "?*"}}}
+      - {name: three, run: eval "$THREE", artifactsFrom: [one, two]}
+
   triggered:
     params: {OUT: /tmp, BRANCH: main}
     phases:

@@ -22,7 +22,8 @@ from phasegate.agent.process.command import job_for
 from phasegate.agent.process.role import Role
 from phasegate.agent.process.secrets import read_secrets
 from phasegate.agent.results import finishes, judge
-from phasegate.agent.transfer import artifacts, checkpoints, storage
+from phasegate.agent.transfer import artifacts, checkpoints, handover, storage
+from phasegate.agent.transfer.caches import Caches
 from phasegate.agent.transfer.logship import LogShipper
 from phasegate.agent.workspace import Workspace
 from phasegate.protocol import IMPACT_FILES, Opening, Result, Task
@@ -52,6 +53,7 @@ class Attempt:
         role = task["command"].get("role")
         self._role = Role(role, task["runId"], folder.credentials, machine.clock.now) if role else None
         self._warnings: list[str] = []
+        self._caches = Caches(self._workspace, task, self._warnings)
 
     def run(self) -> Result:
         with self._machine.housekeeper.sparing(self._task["runId"]):
@@ -91,6 +93,8 @@ class Attempt:
                 return refusal
         elif not self._closing and ((opened := workspace.session()) is None or opened["session"] != task["session"]):
             return {"status": "unprepared"}
+        if refusal := self._fetch():
+            return refusal
         secrets, problems = read_secrets(task["command"]["secrets"])
         if problems and not self._closing:
             return {"status": "failed", "error": f"{'; '.join(problems)}."}
@@ -143,6 +147,17 @@ class Attempt:
         workspace.open_session(task)
         return None
 
+    def _fetch(self) -> Result | None:
+        try:
+            if "artifactsFrom" in self._task:
+                handover.take(self._home, self._task, self._is_unwanted)
+        except Abandoned:
+            return self._cut_off()
+        except OSError as error:
+            return {"status": "restore_failed", "reason": "artifacts", "error": str(error)}
+        self._caches.restore(self._is_unwanted)
+        return None
+
     def _put(self, name: str, source: storage.Download) -> None:
         with self._home.start(files.put, name=name) as target:
             while chunk := source.read(CHUNK_BYTES):
@@ -175,7 +190,7 @@ class Attempt:
         if not task.get("branch") and not (self._closing and self._workspace.mark().get("checkpoint")):
             with suppress(OSError):
                 self._workspace.note_contents(task["checkpointPaths"])
-        if task["kind"] == "phase" and "exitCode" in result:
+        if not self._closing and "exitCode" in result:
             self._store(result)
         return result
 
@@ -204,15 +219,22 @@ class Attempt:
         def abandon() -> bool:
             return self._drain.is_nearly_gone() or time.monotonic() > deadline
 
-        if task["impact"] and result["status"] == "succeeded":
+        succeeded, builder, now = result["status"] == "succeeded", self._machine.builder, self._machine.clock.now
+        if task["impact"] and succeeded:
             with self._warning("the analysis could not be stored"):
                 self._store_analysis(result, abandon)
-        elif task["checkpointPaths"] and finishes(task, result) and not task.get("branch"):
+        elif task["kind"] == "phase" and task["checkpointPaths"] and finishes(task, result) and not task.get("branch"):
             with self._warning("the checkpoint could not be stored"):
                 self._store_checkpoint(result, abandon)
         if task["artifacts"]:
             with self._warning("the artifacts could not be stored"):
                 self._store_artifacts(result, abandon)
+        if task.get("bundle") and "artifactCount" in result and finishes(task, result):
+            with self._warning("the artifacts could not be packed for later phases"):
+                result["bundle"] = handover.give(self._home, task, builder, now(), abandon)
+        if "caches" in task:
+            self._caches.after_command(succeeded, builder, now(), abandon)
+            result["caches"] = self._caches.reports
 
     @contextmanager
     def _warning(self, what: str) -> Iterator[None]:

@@ -138,7 +138,7 @@ class Registration:
                 "drainReason": reason,
                 "seenAt": now,
                 "telemetry": self._sampler.sample(),
-                "features": ["shell", "image", "role", "branch", *["isolated"] * isolates],
+                "features": ["shell", "image", "role", "branch", "cache", "artifactsFrom", *["isolated"] * isolates],
                 "engine": engine and Path(engine).name,
                 "isolationProblem": self._isolation_problem,
             }

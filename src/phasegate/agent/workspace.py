@@ -55,7 +55,7 @@ class Workspace:
             filled = mark.get("filled", [])
             if self.home.ask(files.look, paths=filled) != {"exists": True, "filled": filled}:
                 self._session.path.unlink(missing_ok=True)
-                self.set_mark(used=False, checkpoint=None, filled=[])
+                self.set_mark(used=False, checkpoint=None, filled=[], cached={})
 
     def session(self) -> Task | None:
         """The first task of the session that is open here."""

@@ -12,6 +12,7 @@ from phasegate.controller.decide.running import URL_SECONDS
 from phasegate.controller.journal import Decided
 from phasegate.controller.record import Attempt
 from phasegate.controller.replies import APPROVALS, DECISION
+from phasegate.controller.store import CACHES
 from phasegate.controller.trust import read_result
 from phasegate.controller.world import World
 from phasegate.fleet import builders, queues, seats
@@ -43,6 +44,8 @@ def answer(world: World, question: ask.Question) -> object:
             return decision_on(table, run_id, approval, Decided(world.now(), phase), write=close)
         case ask.UrlOf(key):
             return world.presign(key, URL_SECONDS)
+        case ask.CacheEntry(name, key):
+            return (table.get(CACHES + name, key) or {}).get("body")
         case ask.ChangedFiles(prefix):
             return _changed_files(world, prefix)
         case ask.PlanOf(digest):

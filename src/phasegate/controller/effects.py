@@ -11,7 +11,7 @@ from typing import Any
 from phasegate.codec import Tagged
 from phasegate.controller.record import Attempt
 from phasegate.fleet.model import BuilderRef, Lease, Ticket
-from phasegate.protocol import Task
+from phasegate.protocol import Archive, Task
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,15 @@ class Quit:
     ticket: Ticket
 
 
-Write = Assign | Post | Take | Release | Join | Quit
+@dataclass(frozen=True)
+class KeepCache:
+    name: str
+    key: str
+    entry: Archive
+    retention_days: int
+
+
+Write = Assign | Post | Take | Release | Join | Quit | KeepCache
 
 
 @dataclass(frozen=True)

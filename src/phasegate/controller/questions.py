@@ -12,7 +12,7 @@ from phasegate.controller.journal import Decided
 from phasegate.controller.record import Attempt
 from phasegate.fleet.model import Builder, Members, Seat, Ticket
 from phasegate.pipeline.plan import Plan
-from phasegate.protocol import Result
+from phasegate.protocol import Archive, Result
 
 Answer = TypeVar("Answer")
 
@@ -105,6 +105,12 @@ class UrlOf(Asking[str]):
 
 
 @dataclass(frozen=True)
+class CacheEntry(Asking[Archive | None]):
+    name: str
+    key: str
+
+
+@dataclass(frozen=True)
 class PlanOf(Asking[Plan | None]):
     digest: str
 
@@ -122,5 +128,6 @@ Question = (
     | Bell
     | ChangedFiles
     | UrlOf
+    | CacheEntry
     | PlanOf
 )

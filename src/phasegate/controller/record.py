@@ -9,7 +9,7 @@ from phasegate.controller.states import State
 from phasegate.fleet.model import BuilderRef
 from phasegate.health.interface import CheckResult
 from phasegate.pipeline.plan import digest
-from phasegate.protocol import Checkpoint, Kind
+from phasegate.protocol import Archive, Checkpoint, Kind
 
 RUNNING = "running"
 MAIN = "(run)"
@@ -109,6 +109,10 @@ class PhaseRecord:
     """An earlier phase has run again since."""
     chosen_by: Selection | None = None
     """Only for a failure of an earlier execution: the choice of phases that a plain resume goes back to."""
+    bundle: Archive | None = None
+    """Its artifacts, for `artifactsFrom`."""
+    has_artifacts: bool | None = None
+    """None in a record of the first release."""
 
     @property
     def ran(self) -> bool:
@@ -132,6 +136,16 @@ class Analysis:
     factors: tuple[str, ...] = ()
     hazard: str | None = None
     files: tuple[str, ...] = ("report.json", "tests.txt")
+
+
+@dataclass(frozen=True)
+class CacheUse:
+    key: str
+    """Of the key files, as the last task left them."""
+    state: Literal["new", "hit", "miss", "spoiled"] = "new"
+    restored: bool = False
+    saved: Archive | None = None
+    """It becomes the entry when the run has succeeded."""
 
 
 @dataclass(frozen=True)
@@ -200,6 +214,7 @@ class Run:
     """The builder on which a phase last finished."""
     checkpoint: Checkpoint | None = None
     impact: Analysis | None = None
+    caches: Mapping[str, CacheUse] = field(default_factory=dict)
     unreported: Mapping[str, Attempt] = field(default_factory=dict)
     """By task."""
     summary: Summary | None = None

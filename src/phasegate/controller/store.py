@@ -11,7 +11,7 @@ from phasegate import codec, protocol
 from phasegate.aws.table import Delete, Put, Row, Table, require_known_format, shard, shards
 from phasegate.controller import first_format
 from phasegate.controller.decide import Decision
-from phasegate.controller.effects import Assign, Effect, Join, Post, Quit, Release, Take, Write
+from phasegate.controller.effects import Assign, Effect, Join, KeepCache, Post, Quit, Release, Take, Write
 from phasegate.controller.journal import Entry
 from phasegate.controller.record import RUNNING, Run
 from phasegate.fleet import queues, seats
@@ -20,6 +20,8 @@ FORMAT = 2
 """Of the head. All other rows have format 1."""
 OPEN_LIST, CLOSED_LIST, OWED_LIST = "open-run", "closed-run", "owed-effects"
 PARTITION, HEAD, JOURNAL, EFFECTS = "run#", "head", "journal#", "effects#"
+CACHES = "cache#"
+"""A partition for each cache, with a row for each key."""
 LAMBDA_SECONDS = 65
 """Until then, the Lambda that stored some effects may still be carrying them out."""
 
@@ -122,6 +124,8 @@ def _change(write: Write, now: float) -> Put | Delete:
         case Post(attempt, quick):
             key = {"pk": attempt.builder.key, "sk": protocol.TASK + attempt.task, "expiresAt": attempt.expires_at}
             return Put(key | {"quick": int(quick)})
+        case KeepCache(name, files, entry, days):
+            return Put({"pk": CACHES + name, "sk": files, "body": entry, "expiresAt": int(now) + days * 86400})
         case Take():
             return seats.taking(write.builder, write.lease)
         case Release():

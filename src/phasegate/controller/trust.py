@@ -26,6 +26,11 @@ def read_result(raw: object, builder: str, run_id: str, task_id: str) -> Result:
         result["tail"] = raw["tail"][-TAIL_LIMIT:]
     if _fits(rf"artifacts/[^/]{{1,200}}/{own}/", raw.get("artifactPrefix")):
         result["artifactPrefix"] = raw["artifactPrefix"]
+    if bundle := _archive(raw.get("bundle"), rf"artifacts/[^/]{{1,200}}/{own}"):
+        result["bundle"] = bundle
+    if isinstance(caches := raw.get("caches"), dict) and len(caches) <= 10:
+        named = {name: r for name, r in caches.items() if _fits(r"[0-9a-f]{32}", name) and isinstance(r, dict)}
+        result["caches"] = {name: _cache(r, rf"caches/[^/]{{1,200}}/{own}/{name}") for name, r in named.items()}
     result["warnings"] = _lines(raw.get("warnings"), 5)
     outputs = raw.get("outputs")
     if isinstance(outputs, dict) and len(json.dumps(outputs)) <= protocol.OUTPUTS_LIMIT:
@@ -56,6 +61,19 @@ def _is_checkpoint(saved: dict[str, Any], run_id: str) -> bool:
         and all(isinstance(path, str) for path in paths)
         and len(json.dumps(paths)) <= 65536
     )
+
+
+def _cache(report: dict[str, Any], own: str) -> dict[str, Any]:
+    patterns = {"key": r"[0-9a-f]{64}", "restore": "done|occupied|failed"}
+    found = {key: report[key] for key, pattern in patterns.items() if _fits(pattern, report.get(key))}
+    return found | ({"saved": saved} if (saved := _archive(report.get("saved"), own)) else {})
+
+
+def _archive(saved: object, own: str) -> dict[str, Any] | None:
+    if not isinstance(saved, dict) or not all(_number(saved.get(key)) for key in ("bytes", "createdAt")):
+        return None
+    sound = _fits(rf"{own}\.tar\.gz", saved.get("key")) and _fits(r"[0-9a-f]{64}", saved.get("sha256"))
+    return {key: saved[key] for key in protocol.Archive.__annotations__} if sound else None
 
 
 def _is_impact(impact: dict[str, Any], own: str) -> bool:

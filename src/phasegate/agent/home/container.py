@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from phasegate.agent.home.plain import IMPACT, TMP, WORKSPACE
+from phasegate.agent.home.plain import ARTIFACTS, IMPACT, TMP, WORKSPACE
 
 ENGINES = ("podman", "docker")
 NO_ENGINE = "`image` needs podman or docker on the builder, and it has neither. Install one"
@@ -34,7 +34,8 @@ class Container:
         if not (engine := find_engine()):
             raise OSError(NO_ENGINE)
         self._engine, self._task_id, self._home, self._started = engine, task_id, home, scratch / "started"
-        self._folders = [path for path in (home / WORKSPACE, home / TMP, home / IMPACT, scratch) if path.is_dir()]
+        shared = (home / WORKSPACE, home / TMP, home / IMPACT, home / ARTIFACTS, scratch)
+        self._folders = [path for path in shared if path.is_dir()]
         self._rootless = engine.endswith("podman") and os.getuid() != 0
 
     def command(self, image: str, argv: list[str], variables: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:

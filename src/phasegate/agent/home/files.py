@@ -1,6 +1,7 @@
 """The operations on a home's files."""
 
 import gzip
+import hashlib
 import os
 import socket
 import stat
@@ -8,14 +9,14 @@ import subprocess
 import tarfile
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, cast
 
 from phasegate.agent.home import archive
 from phasegate.agent.home.channel import CHUNK_BYTES, Channel, Message
-from phasegate.agent.home.plain import KEPT, SCRATCH, TMP, WORKSPACE, remove
+from phasegate.agent.home.plain import ARTIFACTS, KEPT, SCRATCH, TMP, WORKSPACE, remove
 from phasegate.pipeline import globs
 
 
@@ -32,8 +33,16 @@ def look(_: Channel, home: Path, paths: list[str]) -> Message:
 
 
 def wipe(_: Channel, home: Path) -> Message:
-    for name in (TMP, SCRATCH):
+    for name in (TMP, ARTIFACTS, SCRATCH):
         remove(home / name)
+    return {}
+
+
+def lay_out(_: Channel, home: Path, folder: str, empty: list[str]) -> Message:
+    """Makes the folder anew, with these empty folders in it."""
+    remove(home / folder)
+    for name in empty:
+        (home / folder / name).mkdir(parents=True)
     return {}
 
 
@@ -82,11 +91,28 @@ def pack(channel: Channel, home: Path, paths: list[str]) -> Message:
     return {}
 
 
-def restore(channel: Channel, home: Path, paths: list[str]) -> Message:
-    """Unpacks beside the workspace, and touches that only on a second message, which says that the checksum held."""
+def bundle(channel: Channel, home: Path, patterns: list[str]) -> Message:
+    """Packs the files that `collect` gives."""
     root = home / WORKSPACE
-    for folder in (root, home / SCRATCH):
-        folder.mkdir(parents=True, exist_ok=True)
+    return pack(channel, home, [n for n, odd in _matches(root, patterns) if not odd and os.access(root / n, os.R_OK)])
+
+
+def checksum(_: Channel, home: Path, patterns: list[str], outside: list[str]) -> Message:
+    """Of the names and contents of the files that match. None unless every pattern matches one."""
+    root, digest = home / WORKSPACE, hashlib.sha256()
+    names = sorted(name for name, _ in _matches(root, patterns, outside) if (root / name).is_file())
+    for name in names:
+        with (root / name).open("rb") as file:
+            digest.update(os.fsencode(name) + b"\0" + hashlib.file_digest(file, "sha256").digest())
+    whole = all(any(globs.matches(glob, name) for name in names) for glob in patterns)
+    return {"sha256": digest.hexdigest() if whole else None}
+
+
+def restore(channel: Channel, home: Path, paths: list[str], folder: str = WORKSPACE) -> Message:
+    """Unpacks beside the folder, and touches that only on a second message, which says that the checksum held."""
+    root = home / folder
+    for needed in (root, home / SCRATCH):
+        needed.mkdir(parents=True, exist_ok=True)
     staging = Path(tempfile.mkdtemp(dir=home / SCRATCH))
     try:
         try:
@@ -106,7 +132,7 @@ def restore(channel: Channel, home: Path, paths: list[str]) -> Message:
         archive.finish_folders(root, folders)
     finally:
         remove(staging)
-    return fingerprint(channel, home, paths)
+    return {"fingerprint": archive.fingerprint(root, paths)}
 
 
 def collect(channel: Channel, home: Path, folder: str, patterns: list[str]) -> Message:
@@ -131,7 +157,7 @@ def collect(channel: Channel, home: Path, folder: str, patterns: list[str]) -> M
     return {"unmatched": sorted(unmatched)}
 
 
-def _matches(root: Path, patterns: list[str]) -> Iterator[tuple[str, str | None]]:
+def _matches(root: Path, patterns: list[str], outside: Sequence[str] = ()) -> Iterator[tuple[str, str | None]]:
     """Each name, and what keeps it from being stored. A symlink could lead out of the workspace."""
     pending = [""]
     while pending:
@@ -141,7 +167,7 @@ def _matches(root: Path, patterns: list[str]) -> Iterator[tuple[str, str | None]
         except OSError as error:
             yield at or ".", error.strerror
             continue
-        for entry, name in ((entry, at + entry.name) for entry in entries):
+        for entry, name in ((entry, at + entry.name) for entry in entries if at + entry.name not in outside):
             if entry.is_dir(follow_symlinks=False):
                 pending += [f"{name}/"] if any(globs.may_hold_match(glob, name) for glob in patterns) else []
             elif any(globs.matches(glob, name) for glob in patterns):
@@ -159,4 +185,19 @@ def probe(_: Channel, __: Path, address: str | None) -> Message:
     return {"uid": os.getuid(), "reaches": reaches}
 
 
-OPERATIONS = (look, wipe, set_aside, put_back, put, read, fingerprint, pack, restore, collect, probe)
+OPERATIONS = (
+    look,
+    wipe,
+    lay_out,
+    set_aside,
+    put_back,
+    put,
+    read,
+    fingerprint,
+    pack,
+    bundle,
+    checksum,
+    restore,
+    collect,
+    probe,
+)

@@ -12,7 +12,7 @@ from phasegate.agent.home.channel import Broken, Channel, Message
 
 Operation = Callable[..., Message]
 """Takes its channel, the home's path, and arguments that are plain JSON. Returns its last message."""
-WORKSPACE, TMP, IMPACT, SCRATCH = "workspace", "tmp", "impact", "scratch"
+WORKSPACE, TMP, IMPACT, ARTIFACTS, SCRATCH = "workspace", "tmp", "impact", "artifacts", "scratch"
 KEPT = "kept"
 """The workspace itself, while a branch works in a copy."""
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from phasegate.agent.home.plain import IMPACT, SCRATCH, TMP, WORKSPACE
+from phasegate.agent.home.plain import ARTIFACTS, IMPACT, SCRATCH, TMP, WORKSPACE
 from phasegate.agent.workspace import Workspace
 from phasegate.aws.clients import client
 from phasegate.protocol import IMPACT_FILES, Task
@@ -24,6 +24,8 @@ def job_for(task: Task, workspace: Workspace, secrets: Mapping[str, str], beats:
     }
     if "role" in command:
         env = _role_defaults(str(home / TMP), env.get("AWS_REGION") or env.get("AWS_DEFAULT_REGION")) | env
+    if "artifactsFrom" in task:
+        env["PHASEGATE_ARTIFACTS"] = str(home / ARTIFACTS)
     if task["impactId"]:
         env |= {variable: str(home / IMPACT / task["impactId"] / name) for name, variable in IMPACT_FILES.items()}
     if impact := task["impact"]:

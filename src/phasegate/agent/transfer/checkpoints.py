@@ -1,13 +1,12 @@
 """Saves a workspace's checkpoint paths to S3, and brings a workspace to a pinned checkpoint."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from functools import partial
 
 from phasegate.agent.home import files
-from phasegate.agent.home.channel import CHUNK_BYTES, Broken
-from phasegate.agent.transfer import storage
+from phasegate.agent.transfer import archives, storage
 from phasegate.agent.workspace import Workspace
-from phasegate.protocol import Checkpoint, Task
+from phasegate.protocol import Checkpoint, Link, Task
 
 FORMAT = 1
 REUSE_SECONDS = 86400
@@ -20,12 +19,8 @@ def save(workspace: Workspace, task: Task, builder: str, now: float, abandon: Ca
     unchanged = last and (mark.get("checkpoint"), mark.get("fingerprint")) == (last["id"], fingerprint)
     if not (last and unchanged and now - last["createdAt"] < REUSE_SECONDS):
         key = storage.object_key("checkpoints", builder, task) + ".tar.gz"
-        with storage.Upload(task["bucket"], key) as upload, workspace.home.start(files.pack, paths=paths) as packing:
-            packing.answer(upload.write, abandon)
-        digest = upload.sha256.hexdigest()
-        last = Checkpoint(
-            format=FORMAT, id=task["id"], key=key, sha256=digest, bytes=upload.size, paths=paths, createdAt=now
-        )
+        saved = archives.upload(workspace.home.start(files.pack, paths=paths), task["bucket"], key, now, abandon)
+        last = {"format": FORMAT, "id": task["id"], "paths": paths, **saved}
     workspace.set_mark(checkpoint=last["id"], fingerprint=fingerprint, dirty=False)
     return last
 
@@ -34,18 +29,6 @@ def restore(workspace: Workspace, checkpoint: Checkpoint, url: str, abandon: Cal
     """The workspace is touched only after the whole archive has been unpacked beside it and its checksum has held."""
     if checkpoint["format"] > FORMAT:
         raise OSError(f"it has format {checkpoint['format']}. Upgrade this builder's agent")
-
-    def unpack(source: storage.Download) -> str:
-        with workspace.home.start(files.restore, paths=checkpoint["paths"]) as unpacking:
-            with suppress(Broken):  # it has given up, and its answer says why
-                while chunk := source.read(CHUNK_BYTES):
-                    unpacking.send(chunk)
-                unpacking.send({})
-                if source.sha256.hexdigest() != checkpoint["sha256"]:
-                    raise OSError("it is corrupt (its SHA-256 is not the recorded one)")
-                workspace.set_mark(checkpoint=None)
-                unpacking.send({})
-            return str(unpacking.answer()["fingerprint"])
-
-    fingerprint = storage.download(url, abandon, unpack)
+    link, forget = Link(url=url, sha256=checkpoint["sha256"]), partial(workspace.set_mark, checkpoint=None, cached={})
+    fingerprint = archives.unpack(workspace.home, link, abandon, forget, paths=checkpoint["paths"])["fingerprint"]
     workspace.set_mark(checkpoint=checkpoint["id"], fingerprint=fingerprint, dirty=False)

@@ -1,7 +1,7 @@
 """Ends a run's record: at its execution's last step, or for an execution that had no last step."""
 
 from phasegate.controller import journal, notices
-from phasegate.controller.decide import finding, leaving, results
+from phasegate.controller.decide import caches, finding, leaving, results
 from phasegate.controller.decide.draft import Draft, Leave
 from phasegate.controller.endings import Ending
 from phasegate.controller.events import Abandoned, Failure
@@ -12,6 +12,8 @@ from phasegate.controller.summary import summarise
 def close(draft: Draft, ending: Ending) -> None:
     """The ending speaks of the execution's phases. The run has not succeeded while any phase's last attempt failed."""
     draft.change_run(status="failed" if ending.status == "succeeded" and draft.run.failing() else ending.status)
+    if draft.run.status == "succeeded":
+        caches.keep(draft)
     summary = summarise(draft.run, ending)
     draft.change_run(summary=summary)
     draft.entries.append(journal.Closed(draft.now, ending.status, ending.error, ending.phase, ending.reason))

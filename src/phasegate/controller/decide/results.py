@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Literal
 
 from phasegate.controller import deadline, journal, metrics
-from phasegate.controller.decide import analysis
+from phasegate.controller.decide import analysis, caches
 from phasegate.controller.decide.draft import Draft
 from phasegate.controller.questions import ResultOf
 from phasegate.controller.record import FAILURES, Attempt, FinallyResult, PhaseRecord, PhaseResult, Run
@@ -37,6 +37,7 @@ def record(draft: Draft, attempt: Attempt, result: Result) -> bool:
         _record_finally(draft, attempt, result)
     elif result["status"] in FAILURES:
         draft.change_execution(tail=result.get("tail", "")[-TAIL_CHARACTERS:])
+    caches.record(draft, attempt, result)
     began = result["status"] not in ("unprepared", "restore_failed")
     return attempt.kind == "phase" and attempt.adopt and began and _record_phase(draft, attempt, result)
 
@@ -96,7 +97,8 @@ def _record_phase(draft: Draft, attempt: Attempt, result: Result) -> bool:
         if draft.run.checkpoint:
             entry["checkpoint"] = draft.run.checkpoint["id"]
         draft.change_line(failures=0, restores=0)
-    _set_phase(draft, name, PhaseRecord(entry, finished, params=attempt.params, plan=attempt.plan))
+    kept = PhaseRecord(entry, finished, params=attempt.params, plan=attempt.plan)
+    _set_phase(draft, name, replace(kept, bundle=result.get("bundle"), has_artifacts="artifactPrefix" in result))
     return finished
 
 

@@ -74,9 +74,11 @@ def _on_unfinished(draft: Draft, stay: Stay, attempt: Attempt, result: Result) -
             return Leave(stay, leaving.lost(draft, stay.builder, f"did not finish {attempt.name}: {error}"))
         case "restore_failed":
             if _deserves_fresh_urls(draft, attempt):
-                return Proceed(replace(stay, session=None))
+                return Proceed(replace(stay, session=None, set_up=False))
             again = f"Resume it where the work is, or start over with rerunFrom set to {draft.run.order[0]}."
             why = f"The workspace on {stay.builder.id} is not usable: {error}. {again}"
+            if result.get("reason") == "artifacts":
+                why = f"{attempt.name} can't start, as {error}. Resume with that phase in rerun."
             return Leave(stay, draft.ending("stopped", why, "restore_failed"))
     ending = after_failure(draft, attempt, result)
     return Leave(stay, ending) if ending else Proceed(stay)

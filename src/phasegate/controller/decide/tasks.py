@@ -1,17 +1,18 @@
 """Writes the task that a builder is given."""
 
 from dataclasses import replace
+from typing import Literal
 
 from phasegate import protocol
 from phasegate.controller import deadline, journal
-from phasegate.controller.decide import analysis
+from phasegate.controller.decide import analysis, caches
 from phasegate.controller.decide.draft import Draft
 from phasegate.controller.effects import Assign
 from phasegate.controller.questions import UrlOf
 from phasegate.controller.record import Attempt
 from phasegate.controller.states import Stay
 from phasegate.pipeline.plan import PARAM_REFERENCE, Hook, Phase, Plan, fill
-from phasegate.protocol import Command, Kind, Opening, Task
+from phasegate.protocol import Command, Kind, Link, Opening, Task
 
 TRANSFER_SECONDS = 4 * 3600
 """What a task's time-out allows for restoring and saving a checkpoint, and for artifacts."""
@@ -21,8 +22,8 @@ FENCE_MARGIN_SECONDS = 3
 def features(plan: Plan) -> tuple[str, ...]:
     """What an agent must be able to do for this pipeline. An older one would pass over these keys without a word."""
     commands: list[Phase | Hook] = [*plan["phases"], *plan["hooks"].values()]
-    used = {key for command in commands for key in ("shell", "image", "role") if key in command}
-    return tuple(sorted(used | ({"isolated"} if plan.get("isolated") else set())))
+    used = {key for command in commands for key in ("shell", "image", "role", "artifactsFrom") if key in command}
+    return tuple(sorted(used | {key for key in ("isolated", "cache") if key in plan}))
 
 
 async def assign_work(draft: Draft, stay: Stay, phase: Phase | None) -> tuple[Stay, Attempt]:
@@ -36,6 +37,12 @@ async def assign_work(draft: Draft, stay: Stay, phase: Phase | None) -> tuple[St
     )
     if phase and phase.get("allowFailure") and draft.run.execution.lines[draft.line].failures >= phase["retries"]:
         task["mayFail"] = True
+    if "cache" in draft.plan:
+        task["caches"] = await caches.orders(draft, phase)
+    if phase and "artifactsFrom" in phase:
+        task["artifactsFrom"] = {name: await _artifacts_of(draft, name, phase) for name in phase["artifactsFrom"]}
+    if phase and any(phase["name"] in later.get("artifactsFrom", ()) for later in draft.plan["phases"]):
+        task["bundle"] = True
     draft.change_run(worked_on=stay.builder.key)
     draft.change_execution(dispatched=True)
     return stay, _assign(draft, stay, task)
@@ -64,7 +71,8 @@ def _assign(draft: Draft, stay: Stay, task: Task, *, followed: bool = True) -> A
         fence_seconds=fence + FENCE_MARGIN_SECONDS,
         # The row outlives the longest phase, and then the time for which the run can be resumed.
         expires_at=int(draft.now) + (task["retentionDays"] + 31) * 86400,
-        restores=bool((opening := task["opening"]) and (opening["checkpointUrl"] or opening["impactUrls"])),
+        restores="artifactsFrom" in task
+        or bool((opening := task["opening"]) and (opening["checkpointUrl"] or opening["impactUrls"])),
     )
     draft.writes.append(Assign(attempt, task))
     if followed:
@@ -145,3 +153,14 @@ async def _opening(draft: Draft, stay: Stay) -> Opening:
         "required": run.workspace_on is not None and draft.plan["checkpoint"] != [],
         "moved": run.worked_on not in (None, stay.builder.key),
     }
+
+
+async def _artifacts_of(draft: Draft, name: str, taker: Phase) -> Link | Literal["none", "missing"]:
+    record = draft.run.phases.get(name)
+    if record and record.ran and record.bundle:
+        return {"url": await UrlOf(record.bundle["key"]), "sha256": record.bundle["sha256"]}
+    if record and record.ran and record.has_artifacts is not False:
+        return "missing"
+    cause = "left none" if record and record.ran else "did not run"
+    draft.warn(f"{taker['name']} gets no artifacts from {name}, which {cause}.")
+    return "none"

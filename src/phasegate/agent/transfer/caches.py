@@ -1,0 +1,67 @@
+"""Carries out a task's cache orders. Whatever goes wrong here is only a warning."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from phasegate.agent.home import files
+from phasegate.agent.home.channel import Abandoned
+from phasegate.agent.transfer import archives, storage
+from phasegate.agent.workspace import Workspace
+from phasegate.aws.clients import AWS_ERRORS
+from phasegate.protocol import CacheOrder, CacheReport, Task
+
+
+class Caches:
+    def __init__(self, workspace: Workspace, task: Task, warnings: list[str]) -> None:
+        self._workspace, self._task, self._warnings = workspace, task, warnings
+        self._orders = task.get("caches", [])
+        self.reports = {order["name"]: CacheReport() for order in self._orders}
+
+    def restore(self, abandon: Callable[[], bool]) -> None:
+        """Once for each workspace, and never over files that the run has made: those are newer."""
+        for order in self._orders:
+            if "entry" not in order or self._workspace.mark().get("cached", {}).get(order["name"]) == order["key"]:
+                continue
+            report = self.reports[order["name"]]
+            with self._warning(order, "restored"):
+                key, filled = self._look(order)
+                if key == order["key"]:
+                    report["restore"] = "failed"
+                    if empty := [path for path in order["paths"] if path not in filled]:
+                        archives.unpack(self._workspace.home, order["entry"], abandon, paths=empty)
+                    report["restore"] = "done" if empty else "occupied"
+                    self._note_held(order)
+
+    def after_command(self, succeeded: bool, builder: str, now: float, abandon: Callable[[], bool]) -> None:
+        """Saves only under the key that the key files had both before the command and after it."""
+        task = self._task
+        for order in self._orders:
+            report = self.reports[order["name"]]
+            wanted = succeeded and order.get("save") and ("entry" not in order or report.get("restore") == "failed")
+            with self._warning(order, "saved"):
+                key, filled = self._look(order)
+                if key and not task.get("branch"):
+                    report["key"] = key
+                if wanted and filled and key == order["key"]:
+                    name = f"{storage.object_key('caches', builder, task)}/{order['name']}.tar.gz"
+                    packing = self._workspace.home.start(files.pack, paths=order["paths"])
+                    report["saved"] = archives.upload(packing, task["bucket"], name, now, abandon)
+                    if not task.get("branch"):
+                        self._note_held(order)
+
+    def _look(self, order: CacheOrder) -> tuple[str | None, list[str]]:
+        """The key, if the key files exist, and which of the paths hold something."""
+        home, cached = self._workspace.home, [path for other in self._orders for path in other["paths"]]
+        key = home.ask(files.checksum, patterns=order["keyFiles"], outside=cached)["sha256"]
+        return key, home.ask(files.look, paths=order["paths"])["filled"]
+
+    def _note_held(self, order: CacheOrder) -> None:
+        self._workspace.set_mark(cached=self._workspace.mark().get("cached", {}) | {order["name"]: order["key"]})
+
+    @contextmanager
+    def _warning(self, order: CacheOrder, verb: str) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, Abandoned, *AWS_ERRORS) as error:
+            cause = str(error) or "no time was left"
+            self._warnings.append(f"the cache of {', '.join(order['paths'])} could not be {verb}: {cause}")
