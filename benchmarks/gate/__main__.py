@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 
-from benchmarks.gate import latency
+from benchmarks.gate import forecast, latency
 from benchmarks.gate.cases import parsed, simulate
 from benchmarks.gate.detection import seconds_to_stop
 from phasegate.health.history import scoring
@@ -59,7 +59,9 @@ def speed() -> dict[str, bool]:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.gate", description=__doc__)
     parser.add_argument("--cases", type=Path, metavar="FILE", help="labelled cases, in place of the simulator's")
-    path = parser.parse_args().cases
+    parser.add_argument("--credit-cases", type=Path, metavar="FILE", help="cases with the true time to the throttle")
+    options = parser.parse_args()
+    path, credit = options.cases, options.credit_cases
     if path:
         recording = read_files([path])
         if recording.problems or not recording.cases:
@@ -67,7 +69,8 @@ def main() -> int:
         cases = recording.cases
     else:
         cases = [parsed(record) for record in simulate(per_kind=200, seed=1)]
-    targets = accuracy(cases) | detection() | speed()
+    bursts = forecast.read(credit.read_text()) if credit else forecast.modelled(400, seed=1)
+    targets = accuracy(cases) | forecast.report(bursts, AUTO) | detection() | speed()
     print("", *(f"{'met' if met else 'MISSED':7}{target}" for target, met in targets.items()), sep="\n")
     return 0 if all(targets.values()) else 1
 

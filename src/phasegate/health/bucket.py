@@ -27,6 +27,8 @@ LONGEST_CYCLE = 90
 SMALLEST_BASELINE_GBPS = 0.025
 SMALLEST_BURST_GBPS = 4.0
 """EC2's baselines start at 0.032 Gbit/s and its burst limits at 5. Both are lowered here for measuring error."""
+ONE_FLOW_GBPS = (4.7, 5.1)
+"""What EC2's limit of 5 Gbit/s on one flow, and on traffic to the internet, looks like on the interface."""
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,30 @@ def _shape_agrees(steps: Sequence[Step], start: int, end: int, baseline: float, 
         return False
     fell = sum(step.gbps > 1.2 * baseline for step in steps[max(0, start - 3) : start]) >= 2
     return flat >= MIN_HOLD if fell else flat >= MIN_HOLD_UNAIDED and not rested
+
+
+def hold_in_spurts(steps: Sequence[Step], baseline: float) -> Hold | None:
+    """For a bucket that the ledger says is low: spurts that each end on having spent just what the pause earned."""
+    spent = [0.0, *accumulate((step.gbps / baseline - 1) * step.seconds for step in steps)]
+    clock = [0.0, *accumulate(step.seconds for step in steps)]
+    busy = [*(step.gbps >= NEAR * baseline and step.limited is not False for step in steps), False]
+    ends = [index for index in range(1, len(busy)) if busy[index - 1] and not busy[index]]
+    if len(ends) < 2:
+        return None
+    first, last = ends[0], ends[-1]
+    seconds = clock[last] - clock[first]
+    even = abs(spent[last] - spent[first]) <= 10 + 0.05 * seconds
+    recent = spent[last] - spent[-1] < RECOVERY_CREDIT
+    return Hold(baseline, seconds, clock[-1] - clock[last]) if even and recent and seconds >= MIN_HOLD else None
+
+
+def is_one_flow(steps: Sequence[Step], rate: float, baseline: float | None) -> bool:
+    """Whether traffic is at the limit on one flow, with no burst before it that could have emptied the bucket."""
+    if not ONE_FLOW_GBPS[0] <= rate <= ONE_FLOW_GBPS[1] or any(step.gbps > 1.2 * rate for step in steps):
+        return False
+    if baseline is not None and not 0.95 * baseline <= rate <= 1.15 * baseline:
+        return rate < baseline
+    return any(step.gbps < 0.5 * rate for step in steps)
 
 
 def shaped_rate(steps: Sequence[Step]) -> float | None:

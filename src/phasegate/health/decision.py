@@ -28,7 +28,7 @@ def decide(evidence: Evidence, settings: Settings) -> CheckResult:
     stops = [(check, verdict) for check, verdict in answers if verdict.stop]
     network_unknown = outcomes.get(registry.NETWORK.name) == "unknown"
     available = bool(stops) or (bool(answers) and not network_unknown)
-    result: dict[str, Any] = {"available": available, "shouldStop": bool(stops), **Drop().fields()}
+    result: dict[str, Any] = {"available": available, "shouldStop": bool(stops), **Drop().fields(), "credit": None}
     for _, verdict in answers:
         result.update(verdict.fields)
     if stops:

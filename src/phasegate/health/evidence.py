@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from phasegate.health.ledger import History
+
 PERIOD = 300
 HOUR = 3600
 # A point carries its period's start and arrives up to ten minutes late, so one of 16 minutes is still normal.
@@ -42,6 +44,9 @@ class Telemetry:
     outbound: tuple[Step, ...] = ()
     inbound: tuple[Step, ...] = ()
     free_disk_bytes: float | None = None
+    ledger: Mapping[str, History] = field(default_factory=dict)
+    """For "out" and "in", up to `time`."""
+    launched_at: float | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,23 @@ class Evidence:
     """EC2's reply to each call that a check asked for, by the call's name."""
     failures: Mapping[str, str] = field(default_factory=dict)
     """Why something could not be read: by metric name, by EC2 call, "telemetry" or "bandwidth"."""
+    instance_type: str | None = None
+    launched_at: float | None = None
+
+    def launch(self) -> float | None:
+        return self.launched_at or (self.telemetry.launched_at if self.telemetry else None)
+
+    def is_new(self) -> bool:
+        """Whether CloudWatch may have no point of the instance yet."""
+        launched = self.launch()
+        return launched is not None and -60 <= self.now - launched <= METRICS_STALE_AFTER
+
+    def awaits(self, metric: str) -> bool:
+        """Whether the metric was read, and is empty only because the instance is new."""
+        return self.is_new() and metric not in self.failures and not self.hour(metric)
+
+    def age(self) -> str:
+        return f"launched {duration(max(0, self.now - (self.launch() or self.now)))} ago"
 
     def hour(self, metric: str) -> list[Point]:
         """The last hour's points, oldest first and one a timestamp. Raises Unknown if the read failed."""

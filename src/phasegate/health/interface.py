@@ -5,8 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NotRequired, TypedDict
 
 from phasegate.health.evidence import Evidence
+from phasegate.health.forecast import Figures
 
 Settings = Mapping[str, Any]
+
+
+class Throttle(TypedDict):
+    direction: str
+    gbps: float
 
 
 class CheckResult(TypedDict):
@@ -24,6 +30,9 @@ class CheckResult(TypedDict):
     reason: NotRequired[str]
     warning: NotRequired[str]
     baselineGbps: NotRequired[float]
+    credit: NotRequired[dict[str, Figures] | None]
+    """For "out" and "in". Only a result that the first release stored lacks it."""
+    throttle: NotRequired[Throttle]
 
 
 @dataclass(frozen=True)
@@ -41,7 +50,7 @@ class Verdict:
     stop: bool
     explanation: str
     """One sentence, without a capital or a full stop."""
-    fields: Mapping[str, float] = field(default_factory=dict)
+    fields: Mapping[str, Any] = field(default_factory=dict)
     """Added to the result."""
     warning: str | None = None
     """Evidence that the check wanted and had to do without."""

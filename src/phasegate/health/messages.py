@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from phasegate.health import registry
+from phasegate.health import forecast, registry
 from phasegate.health.drop import Drop
 from phasegate.health.interface import CheckResult
 
@@ -10,8 +10,20 @@ from phasegate.health.interface import CheckResult
 def stop_error(result: CheckResult, phase: str) -> str:
     check = next((check for check in registry.CHECKS if check.reason == result.get("reason")), registry.NETWORK)
     if check is registry.NETWORK:
-        return f"{check.headline} before {phase}. Drop: {result['dropPercentage']:.1f}%"
+        return f"{check.headline} before {phase}. Drop: {result['dropPercentage']:.1f}%{_throttle(result)}"
     return f"{check.headline} before {phase}: {result['explanation']}"
+
+
+def _throttle(result: CheckResult) -> str:
+    """Under `auto`, where the drop of a fresh or inbound throttle is 0."""
+    if "throttle" not in result:
+        return ""
+    direction, credit = result["throttle"]["direction"], result.get("credit")
+    return (
+        f". The {forecast.WORDS[direction]} traffic was held at {result['throttle']['gbps']:.3g} Gbit/s"
+        + (f"; the baseline is {result['baselineGbps']:g} Gbit/s" if "baselineGbps" in result else "")
+        + (f", and the credit {forecast.amount(credit[direction])}" if credit else "")
+    )
 
 
 def stop_warning(result: CheckResult, phase: str) -> str:
@@ -36,6 +48,7 @@ def unavailable(cause: str) -> CheckResult:
         "explanation": f"{warning}, so the phase may run",
         "warning": warning,
         "checks": {},
+        "credit": None,
     }
     return cast(CheckResult, result)
 

@@ -4,13 +4,18 @@
 
 A row is what happened between two samples: milliseconds, kB out, kB in, and how far the outbound and inbound allowance
 counters rose (null without a counter). Rows hold differences, so a step of the builder's clock can't bend a rate.
+
+It may also have `launchedAt`, and a `ledger` with `{"spans": [[milliseconds, kB, limited milliseconds, blurred kB], ...],
+"lesson": [baseline, capacity]}` for "out" and "in". The first release's agent sends neither.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 from phasegate.health.evidence import Step, Telemetry, Unknown
+from phasegate.health.ledger import History, Lesson, Span
 
 VERSION = 1
 WINDOW_SECONDS = 300
@@ -34,8 +39,43 @@ def rise(old: int | None, new: int | None) -> int | None:
     return new - old if new >= old else new or None
 
 
-def write(time: float, rows: Iterable[Row], free_disk_bytes: int | None) -> dict[str, Any]:
-    return {"version": VERSION, "time": int(time), "freeDiskBytes": free_disk_bytes, "rows": [[*row] for row in rows]}
+def write(
+    time: float,
+    rows: Iterable[Row],
+    free_disk_bytes: int | None,
+    ledger: Mapping[str, History] | None = None,
+    launched_at: float | None = None,
+) -> dict[str, Any]:
+    written = {
+        "version": VERSION,
+        "time": int(time),
+        "freeDiskBytes": free_disk_bytes,
+        "rows": [[*row] for row in rows],
+    }
+    if ledger:
+        written["ledger"] = {direction: write_history(history) for direction, history in ledger.items()}
+    return written | ({"launchedAt": int(launched_at)} if launched_at else {})
+
+
+def write_history(history: History) -> dict[str, Any]:
+    spans = [
+        [round(seconds * 1000), round(gb * 1e6), limited and round(limited * 1000), round(min(blur, 1e9) * 1e6)]
+        for seconds, gb, limited, blur in history.spans
+    ]
+    return {"spans": spans, "lesson": history.lesson and [*history.lesson]}
+
+
+def read_history(written: Any) -> History | None:
+    try:
+        spans = tuple(
+            Span(milliseconds / 1000, kb / 1e6, None if limited is None else limited / 1000, blur / 1e6)
+            for milliseconds, kb, limited, blur in written["spans"][-MAX_ROWS:]
+        )
+        lesson = Lesson(*map(float, written["lesson"])) if written["lesson"] else None
+    except (ArithmeticError, LookupError, TypeError, ValueError):
+        return None
+    sane = all(0 <= (value or 0) < 1e12 for span in spans for value in span)
+    return History(spans, lesson) if sane and all(1e-6 < value < 1e12 for value in lesson or ()) else None
 
 
 def read(snapshot: object) -> Telemetry:
@@ -51,7 +91,12 @@ def read(snapshot: object) -> Telemetry:
             milliseconds, kb_out, kb_in, limited_out, limited_in = map(_amount, entry)
             if milliseconds and milliseconds >= SHORTEST_STEP_MS and kb_out is not None and kb_in is not None:
                 rows.append(Row(milliseconds, kb_out, kb_in, limited_out, limited_in))
-    return telemetry(time, rows, _amount(snapshot.get("freeDiskBytes")))
+    kept = snapshot["ledger"] if isinstance(snapshot.get("ledger"), Mapping) else {}
+    return replace(
+        telemetry(time, rows, _amount(snapshot.get("freeDiskBytes"))),
+        ledger={direction: found for direction in ("out", "in") if (found := read_history(kept.get(direction)))},
+        launched_at=_amount(snapshot.get("launchedAt")),
+    )
 
 
 def telemetry(time: float, rows: Sequence[Row], free_disk_bytes: float | None = None) -> Telemetry:

@@ -16,6 +16,7 @@ BANDWIDTH = {
     "t3.2xlarge": (2.048, 5.0),
     "c5.large": (0.75, 10.0),
     "c5.xlarge": (1.25, 10.0),
+    "c5.2xlarge": (2.5, 10.0),
     "c5.4xlarge": (5.0, 10.0),
     "c6i.2xlarge": (3.125, 12.5),
     "c5n.large": (3.0, 25.0),
@@ -50,7 +51,13 @@ class Bucket:
     burst_seconds: float
     """How long a full bucket lasts at the burst limit."""
 
-    def carry(self, demand: Iterable[float], rng: random.Random, microbursts: float = 0) -> Trace:
+    def carry(
+        self,
+        demand: Iterable[float],
+        rng: random.Random,
+        microbursts: float = 0,
+        counted: tuple[float, float] = (0.95, 1),
+    ) -> Trace:
         """Starts full. `demand` is Gbit/s for each second, and `microbursts` the chance of one in a second."""
         capacity = level = (self.burst - self.baseline) * self.burst_seconds
         gbits: list[float] = []
@@ -62,7 +69,7 @@ class Bucket:
             if throttled_at is None and granted < min(wanted, self.burst):
                 throttled_at = len(gbits)
             level = min(capacity, level - granted)
-            gbits.append(granted * rng.uniform(0.95, 1))  # what the interface counts is a little under the limit
+            gbits.append(granted * rng.uniform(*counted))  # what the interface counts is a little under the limit
             limited.append(rng.randint(100, 2000) if granted < wanted or rng.random() < microbursts else 0)
         return Trace(gbits, limited, throttled_at)
 

@@ -1,5 +1,7 @@
 """Is a burstable instance about to fall to its CPU baseline? Only standard mode does."""
 
+import re
+
 from phasegate.health.evidence import Evidence, Unknown
 from phasegate.health.interface import Check, Setting, Settings, Verdict
 
@@ -9,11 +11,15 @@ CALL = "DescribeInstanceCreditSpecifications"
 
 
 def judge(evidence: Evidence, settings: Settings) -> Verdict:
+    if evidence.instance_type and not re.match(r"t\d", evidence.instance_type):
+        return Verdict(False, f"a {evidence.instance_type} has no CPU credits to run out of")
     modes = [entry.get("CpuCredits") for entry in evidence.reply(CALL).get("InstanceCreditSpecifications", [])]
     if "unlimited" in modes:
         return Verdict(False, "CPU credits are in unlimited mode, so running out doesn't slow the builder")
     if "standard" not in modes:
         raise Unknown("EC2 reports no CPU credit mode for this instance")
+    if evidence.awaits(METRIC):
+        return Verdict(False, f"{evidence.age()}, too recently for CloudWatch to have its CPU credits")
     balance, minimum = evidence.fresh(METRIC)[-1].value, settings[MINIMUM.key]
     side = "under" if balance < minimum else "not under"
     return Verdict(balance < minimum, f"{balance:.1f} CPU credits are left, {side} the minimum of {minimum:g}")

@@ -8,6 +8,8 @@ METRICS = ("EBSIOBalance%", "EBSByteBalance%")
 
 
 def judge(evidence: Evidence, settings: Settings) -> Verdict:
+    if all(map(evidence.awaits, METRICS)):
+        return Verdict(False, f"{evidence.age()} with full EBS balances")
     balances, causes = [], []
     for metric in METRICS:
         try:

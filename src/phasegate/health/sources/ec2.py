@@ -22,7 +22,7 @@ def describe(ec2: Any, call: str, instance_id: str) -> Mapping[str, Any]:
 
 def bandwidth(ec2: Any, instance_id: str, instance_type: str | None) -> tuple[float, float | None]:
     """Baseline and burst in Gbit/s."""
-    instance_type = instance_type or _type_of(ec2, instance_id)
+    instance_type = instance_type or identity(ec2, instance_id)[0]
     types = _cached(ec2, "DescribeInstanceTypes", "InstanceTypes", instance_type, TYPE_TTL).get("InstanceTypes", ())
     cards = [card for entry in types[:1] for card in entry.get("NetworkInfo", {}).get("NetworkCards", ())]
     baseline = sum(card.get("BaselineBandwidthInGbps", 0) for card in cards)
@@ -31,10 +31,12 @@ def bandwidth(ec2: Any, instance_id: str, instance_type: str | None) -> tuple[fl
     return baseline, sum(card.get("PeakBandwidthInGbps", 0) for card in cards) or None
 
 
-def _type_of(ec2: Any, instance_id: str) -> str:
+def identity(ec2: Any, instance_id: str) -> tuple[str, float | None]:
+    """The type, and the time of the last start."""
     for reservation in describe(ec2, "DescribeInstances", instance_id).get("Reservations", ()):
         for instance in reservation.get("Instances", ()):
-            return str(instance["InstanceType"])
+            launched = instance.get("LaunchTime")
+            return str(instance["InstanceType"]), launched and launched.timestamp()
     raise Unknown(f"EC2 knows no instance {instance_id} in {ec2.meta.region_name}")
 
 

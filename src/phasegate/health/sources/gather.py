@@ -45,14 +45,25 @@ def gather(request: Mapping[str, Any], read_telemetry: Callable[[], object]) -> 
     def describe(call: str) -> Mapping[str, Any]:
         return ec2.describe(aws("ec2"), call, instance_id)
 
+    instance_type, launched_at = request.get("instanceType"), None
+
+    def identify() -> str:
+        """Only a builder that has no agent to tell its type costs this call."""
+        nonlocal instance_type, launched_at
+        if instance_type is None:
+            instance_type, launched_at = ec2.identity(aws("ec2"), instance_id)
+        return str(instance_type)
+
     reads: dict[str, Callable[[], Any]] = {}
     if on_ec2:
         if metrics:
             reads["metrics"] = lambda: cloudwatch.last_hour(aws("cloudwatch"), instance_id, metrics, now)
         if auto and settings.get(BASELINE.key) is None:
-            reads["bandwidth"] = lambda: ec2.bandwidth(aws("ec2"), instance_id, request.get("instanceType"))
+            reads["bandwidth"] = lambda: ec2.bandwidth(aws("ec2"), instance_id, identify())
+        elif calls and instance_type is None:
+            reads["type"] = identify
         reads.update({call: partial(describe, call) for call in calls})
-    if auto or any(check is not registry.NETWORK for check in checks):
+    if checks:
         reads["telemetry"] = lambda: _telemetry(read_telemetry(), on_ec2)
     answers, failures = _read_all(reads)
 
@@ -63,7 +74,10 @@ def gather(request: Mapping[str, Any], read_telemetry: Callable[[], object]) -> 
     points, failed_metrics = answers.get("metrics", ({}, {}))
     baseline, burst = answers.get("bandwidth", (None, None))
     replies = {call: answers[call] for call in calls if call in answers}
-    return Evidence(now, points, answers.get("telemetry"), baseline, burst, replies, failures | failed_metrics)
+    failures |= failed_metrics
+    return Evidence(
+        now, points, answers.get("telemetry"), baseline, burst, replies, failures, instance_type, launched_at
+    )
 
 
 def _telemetry(written: object, on_ec2: bool) -> Telemetry | None:

@@ -1,0 +1,55 @@
+"""A builder's bandwidth, and the size of its buckets. AWS publishes the first and not the second."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Basis = Literal["set", "learned", "measured", "guessed"]
+BASELINE, BURST, CAPACITY = "networkBaselineGbps", "networkBurstGbps", "networkCreditGB"
+
+MEASURED = {"c5.large": (0.75, 312), "c5.xlarge": (1.25, 561), "c5.2xlarge": (2.5, 945), "c5.4xlarge": (5.0, 1350)}
+"""Baseline in Gbit/s and bucket in GB, worked out from the traces of Uta et al. (NSDI 2020)."""
+GUESSED_MINUTES = 50
+"""Those four hold 36 to 60 minutes of their baseline."""
+USUAL_BURST_GBPS = 10
+
+
+@dataclass(frozen=True)
+class Link:
+    baseline_gbps: float
+    burst_gbps: float
+    capacity_gb: float
+    basis: Basis
+
+    @property
+    def has_bucket(self) -> bool:
+        return self.burst_gbps > self.baseline_gbps
+
+    @property
+    def earning(self) -> float:
+        """GB a second."""
+        return self.baseline_gbps / 8
+
+
+def bandwidth(
+    baseline: float | None, burst: float | None, settings: Mapping[str, Any]
+) -> tuple[float | None, float | None]:
+    """EC2's figures, unless the settings give their own."""
+    baseline, burst = settings.get(BASELINE) or baseline, settings.get(BURST) or burst
+    return baseline, None if baseline and burst and burst < baseline else burst
+
+
+def link_of(
+    instance_type: str | None, baseline: float | None, burst: float | None, settings: Mapping[str, Any]
+) -> Link | None:
+    """None where the baseline is unknown."""
+    baseline, burst = bandwidth(baseline, burst, settings)
+    if not baseline:
+        return None
+    burst = burst or max(USUAL_BURST_GBPS, 2 * baseline)
+    if settings.get(CAPACITY):
+        return Link(baseline, burst, settings[CAPACITY], "set")
+    usual, size = MEASURED.get(instance_type or "", (0, 0))
+    if usual == baseline:
+        return Link(baseline, burst, size, "measured")
+    return Link(baseline, burst, baseline / 8 * GUESSED_MINUTES * 60, "guessed")

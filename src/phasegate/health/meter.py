@@ -1,0 +1,30 @@
+"""A builder's own count of one direction: the ledger's history, and running totals. The agent and the simulator feed it."""
+
+from dataclasses import dataclass, field
+
+from phasegate.health import ledger
+from phasegate.health.ledger import History, Lesson, Span
+from phasegate.health.link import Link
+
+
+@dataclass
+class Meter:
+    history: History = field(default_factory=History)
+    total_gb: float = 0
+    throttled_seconds: float = 0
+    held_seconds: float = 0
+    """Of the present throttle."""
+
+    def add(self, span: Span, link: Link | None) -> None:
+        """Without a link it can tell no throttle, and only keeps the traffic."""
+        self.history = History(ledger.extended(self.history.spans, span), self.history.lesson)
+        self.total_gb += span.gb
+        held = 0.0
+        if link and link.has_bucket:
+            credit = ledger.account(self.history, link)
+            held = credit.held_seconds
+            if credit.basis == "learned":
+                self.history = History(self.history.spans, Lesson(link.baseline_gbps, credit.capacity_gb))
+        if held:  # a throttle is proven some seconds after it began
+            self.throttled_seconds += span.seconds if self.held_seconds else held
+        self.held_seconds = held
