@@ -8,6 +8,7 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_s3_assets as assets
 from constructs import Construct
 
+from phasegate import protocol
 from phasegate.errors import UserError
 from phasegate.pipeline.consistency import SECRETS_POLICY_LIMIT
 from phasegate.pipeline.plan import PARAM_REFERENCE, Plan, all_roles, all_secrets
@@ -56,6 +57,12 @@ class Access(Construct):
                 ["states:SendTaskHeartbeat", "states:SendTaskSuccess", "states:SendTaskFailure"],
                 ["*"],
                 BY_TOKEN,
+            ),
+            Grant(
+                "Ring",
+                ["events:PutEvents"],
+                [names.arn("events", f"event-bus/{storage.table.table_name}")],
+                StringEquals={"events:source": protocol.DOORBELL_SOURCE},
             ),
             Grant("WriteLogs", ["logs:CreateLogStream", "logs:PutLogEvents"], [storage.phase_logs.log_group_arn]),
             Grant("DownloadAgent", ["s3:GetObject"], [agent]),

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from aws_cdk import Aws, Duration, RemovalPolicy, Stack
+from aws_cdk import aws_events as events
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_logs as logs
@@ -54,6 +55,11 @@ class Controller(Construct):
             enforce_ssl=True,
         )
         accept(self.dead_letters, "SQS3", "This is the dead-letter queue.")
+
+        # An agent knows the table's name. On a bus of their own, builders can't start runs or forge lifecycle events.
+        self.doorbell = events.CfnEventBus(
+            self, "Doorbell", name=table.table_name, kms_key_identifier=storage.key.key_arn if storage.key else None
+        )
 
         reads = {action for plan in plans.values() for action in iam_actions(plan["settings"])}
         check = [
@@ -120,6 +126,7 @@ class Controller(Construct):
                 [names.arn("events", "event-bus/default")],
                 StringEquals={"events:source": "phasegate"},
             ),
+            Grant("LookUpBandwidth", ["ec2:DescribeInstanceTypes"], ["*"], NO_RESOURCE),
             Grant("WakeRuns", ["states:SendTaskSuccess"], ["*"], BY_TOKEN),
             *key_grants(storage.key, "dynamodb", "s3", "sns", "states"),
             Grant("Notify", ["sns:Publish"], [self.topic.topic_arn]),

@@ -10,7 +10,7 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
-from phasegate import DEFAULT_STACK
+from phasegate import DEFAULT_STACK, protocol
 from phasegate.pipeline.plan import Plan
 
 from . import names
@@ -46,6 +46,8 @@ class Triggers(Construct):
         }
         self._rule("ExecutionEnded", controller.sweep, {}, event_pattern=ended)
         self._rule("EveryMinute", controller.sweep, {}, schedule_expression="rate(1 minute)")
+        rung = {"source": [protocol.DOORBELL_SOURCE]}
+        self._rule("Doorbell", controller.sweep, {}, event_pattern=rung, event_bus_name=controller.doorbell.ref)
 
     def _starter(
         self, name: str, transformer: events.CfnRule.InputTransformerProperty | None = None, **cause: Any

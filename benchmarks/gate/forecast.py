@@ -18,7 +18,7 @@ LAUNCH = 1_790_000_000
 
 
 def modelled(count: int, seed: int) -> Iterator[dict]:
-    """Bursts at any rate, in a c5 whose bucket is up to 3% off the table's, or in any type after an earlier throttle."""
+    """Bursts at any rate: in a c5 whose bucket is up to 3% off the table's, or in any type after a throttle."""
     rng = random.Random(seed)
     for number in range(count):
         kind = ("measured", "learned")[number % 2]
@@ -80,9 +80,8 @@ def report(records: Iterable[dict], settings: dict) -> dict[str, bool]:
     print("\nThe forecast's error, as a share of a full burst")
     for (kind, source), values in found.items():
         near = sum(value <= 0.05 for value in values)
-        print(
-            f"  {kind}, {source}: {near} of {len(values)} within 5%, median {median(values):.1%}, worst {max(values):.1%}"
-        )
+        spread = f"median {median(values):.1%}, worst {max(values):.1%}"
+        print(f"  {kind}, {source}: {near} of {len(values)} within 5%, {spread}")
     every = [value for values in found.values() for value in values]
     return {"the forecast is within 5% in at least 95% of cases": sum(v <= 0.05 for v in every) >= 0.95 * len(every)}
 

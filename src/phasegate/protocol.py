@@ -5,16 +5,17 @@
 | `agent`        | the agent, every 10 s         | a Registration                                        |
 | `attempt#<id>` | the controller, then the agent | a Task, its `state`, and in the end its Result       |
 | `task#<id>`    | the state machine             | the task token; the agent deletes it when it is done  |
+| `yield#<id>`   | the controller                | nothing: the phase is to end, and go on elsewhere     |
 
 An attempt's `state` goes from pending to revoked, or to claimed and then done, each by a conditional write.
 Agents outlive deployments, so a later release may add fields here but not change one.
 """
 
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Any, Final, Literal, NotRequired, TypedDict
 
 from phasegate.pipeline.plan import Secret
 
-AGENT, ATTEMPT, TASK = "agent", "attempt#", "task#"
+AGENT, ATTEMPT, TASK, YIELD = "agent", "attempt#", "task#", "yield#"
 PENDING, CLAIMED, DONE, REVOKED = "pending", "claimed", "done", "revoked"
 BUILDER_LIST = "builder"
 REGISTER_SECONDS = 10
@@ -32,7 +33,10 @@ OUTPUTS_LIMIT = 16 * 1024
 """For all of a run's outputs, as JSON. They must fit in a summary, which Step Functions limits to 32 KiB."""
 
 Kind = Literal["setup", "phase", "finally"]
-Status = Literal["succeeded", "failed", "timed_out", "interrupted", "aborted", "unprepared", "restore_failed"]
+Status = Literal[
+    "succeeded", "failed", "timed_out", "interrupted", "aborted", "unprepared", "restore_failed", "yielded"
+]
+YIELDED: Final = "yielded"
 
 
 class Registration(TypedDict):
@@ -147,8 +151,32 @@ class Task(TypedDict):
     bundle: NotRequired[bool]
     """A later phase wants its artifacts."""
     isolated: NotRequired[bool]
+    link: NotRequired[list[Any]]
+    """The builder's `Link`, by which its agent tells a throttle."""
+    resumable: NotRequired[bool]
+    """The controller may call the phase away."""
     branch: NotRequired[bool]
     """It gives outputs and artifacts. Its other changes to the workspace are dropped, and no checkpoint is saved."""
+
+
+class Usage(TypedDict):
+    """The whole builder's traffic, from the start of a command to the end of its uploads."""
+
+    sentGB: float
+    receivedGB: float
+    throttledSeconds: float | None
+    directions: NotRequired[list[str]]
+    """Those that were throttled."""
+
+
+class Throttle(TypedDict):
+    """What an agent rings about while a phase is throttled. Only that builder knows the task's id."""
+
+    runId: str
+    task: str
+    usage: Usage
+    seconds: float
+    checkpointGB: NotRequired[float]
 
 
 class Result(TypedDict):
@@ -165,6 +193,7 @@ class Result(TypedDict):
     artifactCount: NotRequired[int]
     bundle: NotRequired[Archive]
     caches: NotRequired[dict[str, CacheReport]]
+    usage: NotRequired[Usage]
     impact: NotRequired[dict[str, Any]]
     warnings: NotRequired[list[str]]
 

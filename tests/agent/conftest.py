@@ -11,6 +11,7 @@ from phasegate.agent.folder import TaskFolder
 from phasegate.agent.housekeeping import Housekeeper
 from phasegate.agent.machine.clock import Clock
 from phasegate.agent.machine.drain import Drain
+from phasegate.agent.machine.traffic import Traffic
 from phasegate.agent.transfer.logship import LogShipper
 from phasegate.aws.clients import client, forget_clients
 
@@ -32,7 +33,8 @@ class Rig:
         self.out, workdir, clock = folder, folder / "work", Clock()
         workdir.mkdir()
         logs, housekeeper = LogShipper(workdir / "tasks", clock.now), Housekeeper(workdir, False)
-        self.machine = Machine("ext-rig", workdir, False, clock, Drain(0), logs, housekeeper)
+        traffic = Traffic(workdir, clock.now, "ext-rig", None, net=folder / "net")
+        self.machine = Machine("ext-rig", workdir, False, clock, Drain(0), logs, housekeeper, traffic)
         self.workspace, self._opened = workdir / "runs/run/workspace", False
 
     def task(self, run, command=(), **fields):

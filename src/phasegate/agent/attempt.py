@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from phasegate.agent.doorbell import Doorbell
 from phasegate.agent.folder import TaskFolder
 from phasegate.agent.heartbeat import Heartbeat
 from phasegate.agent.home import files
@@ -18,6 +19,8 @@ from phasegate.agent.home.plain import IMPACT, WORKSPACE
 from phasegate.agent.housekeeping import Housekeeper
 from phasegate.agent.machine.clock import Clock
 from phasegate.agent.machine.drain import Drain
+from phasegate.agent.machine.traffic import Traffic
+from phasegate.agent.metering import Metering
 from phasegate.agent.process.command import job_for
 from phasegate.agent.process.role import Role
 from phasegate.agent.process.secrets import read_secrets
@@ -26,7 +29,7 @@ from phasegate.agent.transfer import artifacts, checkpoints, handover, storage
 from phasegate.agent.transfer.caches import Caches
 from phasegate.agent.transfer.logship import LogShipper
 from phasegate.agent.workspace import Workspace
-from phasegate.protocol import IMPACT_FILES, Opening, Result, Task
+from phasegate.protocol import IMPACT_FILES, YIELDED, Opening, Result, Task
 
 STORE_SECONDS = 4 * 3600
 """The controller waits no longer, and a phase can leave a sparse file of any size."""
@@ -42,6 +45,8 @@ class Machine:
     drain: Drain
     logs: LogShipper
     housekeeper: Housekeeper
+    traffic: Traffic
+    doorbell: Doorbell | None = None
 
 
 class Attempt:
@@ -52,6 +57,7 @@ class Attempt:
         self._home = self._workspace.home
         role = task["command"].get("role")
         self._role = Role(role, task["runId"], folder.credentials, machine.clock.now) if role else None
+        self._metering = Metering(machine.traffic, machine.doorbell, task, folder)
         self._warnings: list[str] = []
         self._caches = Caches(self._workspace, task, self._warnings)
 
@@ -62,6 +68,7 @@ class Attempt:
             except Exception as error:  # or the same task would end the agent again at each start
                 log.warning("task %s could not be run", self._task["id"], exc_info=not isinstance(error, OSError))
                 result = {"status": "failed", "error": f"the builder could not run it: {error}"}
+            self._metering.end()
             if self._role:
                 self._role.end()
             with self._warning("its changes to the workspace could not be dropped"):
@@ -113,6 +120,7 @@ class Attempt:
         job = job_for(task, workspace, secrets, self._heartbeat is not None and not self._closing)
         if self._role and (keys := job["command"]["env"].keys() & {"AWS_ACCESS_KEY_ID", "AWS_PROFILE"}):
             self._warnings.append(f"{min(keys)} is set, and the AWS SDKs prefer that to its role.")
+        self._metering.begin()
         self._folder.spawn(job)
         return None
 
@@ -179,6 +187,7 @@ class Attempt:
         self._machine.logs.follow(folder, task["logGroup"], task["command"]["logStream"])
         if self._role:
             self._role.keep_renewed()
+        self._metering.watch(lambda: self._home.ask(files.size, paths=task["checkpointPaths"])["bytes"])
         self._wait()
         if (record := folder.exit.read()) is None:
             self._end_orphans()
@@ -192,6 +201,8 @@ class Attempt:
                 self._workspace.note_contents(task["checkpointPaths"])
         if not self._closing and "exitCode" in result:
             self._store(result)
+        if usage := self._metering.usage():
+            result["usage"] = usage
         return result
 
     def _wait(self) -> None:
@@ -203,6 +214,9 @@ class Attempt:
                 self._folder.order(
                     stop=notice.reason if notice else "cancel", grace=notice.grace(grace) if notice else grace
                 )
+            elif not ordered and self._metering.called_away:
+                ordered = True
+                self._folder.order(stop=YIELDED, grace=grace)
             time.sleep(0.03)
 
     def _end_orphans(self) -> None:
@@ -220,13 +234,14 @@ class Attempt:
             return self._drain.is_nearly_gone() or time.monotonic() > deadline
 
         succeeded, builder, now = result["status"] == "succeeded", self._machine.builder, self._machine.clock.now
+        worth_keeping = finishes(task, result) or result["status"] == YIELDED
         if task["impact"] and succeeded:
             with self._warning("the analysis could not be stored"):
                 self._store_analysis(result, abandon)
-        elif task["kind"] == "phase" and task["checkpointPaths"] and finishes(task, result) and not task.get("branch"):
+        elif task["kind"] == "phase" and task["checkpointPaths"] and worth_keeping and not task.get("branch"):
             with self._warning("the checkpoint could not be stored"):
                 self._store_checkpoint(result, abandon)
-        if task["artifacts"]:
+        if task["artifacts"] and result["status"] != YIELDED:
             with self._warning("the artifacts could not be stored"):
                 self._store_artifacts(result, abandon)
         if task.get("bundle") and "artifactCount" in result and finishes(task, result):

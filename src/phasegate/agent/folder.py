@@ -23,13 +23,14 @@ class TaskFolder:
         self.spool, self.credentials = path / "spool", Slot(path / "credentials")
         self.exit, self.result, self.shipped = Slot(path / "exit"), Slot(path / "result"), Slot(path / "shipped")
         self.orders, self.group, self.stream = Slot(path / "orders"), Slot(path / "group"), Slot(path / "stream")
+        self.usage = Slot(path / "usage")
         self._lock = threading.Lock()
         self._supervisor: subprocess.Popen[bytes] | None = None
 
     def create(self) -> None:
         self.spool.mkdir(parents=True, exist_ok=True)
         self.path.chmod(0o700)
-        for slot in (self.orders, self.group, self.shipped, self.stream):
+        for slot in (self.orders, self.group, self.shipped, self.stream, self.usage):
             slot.reserve(512)
         self.exit.reserve(RESULT_BYTES)
         self.result.reserve(RESULT_BYTES)

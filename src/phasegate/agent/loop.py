@@ -109,6 +109,9 @@ class Agent:
             if heartbeat:
                 heartbeat.stop()
         self._table.delete(self._key, notice["sk"])
+        awaited = heartbeat and not heartbeat.over
+        if not awaited and not notice.get("quick") and self._machine.doorbell:  # no run is left to free the builder
+            self._machine.doorbell.ring()
 
     def _is_our_claim(self, row: Row, folder: TaskFolder) -> bool:
         """A reboot changes the agent's `owner`, and an earlier release wrote none."""

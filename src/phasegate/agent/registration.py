@@ -14,6 +14,7 @@ from phasegate.agent.home.isolated import isolation_problem
 from phasegate.agent.machine.drain import CANNOT_ISOLATE, Notice
 from phasegate.agent.machine.imds import Identity, Imds, ImdsError
 from phasegate.agent.machine.sampler import Sampler
+from phasegate.agent.machine.traffic import NOTE_SECONDS
 from phasegate.aws.clients import AWS_ERRORS
 from phasegate.aws.table import Conflict, Row, Table
 from phasegate.errors import UserError
@@ -32,7 +33,7 @@ class Registration:
         """Tells this agent from a second one that was given the same identity."""
         self._table, self._key, self._pool, self._machine = table, key, pool, machine
         self._imds, self._identity = imds, identity
-        self._sampler = Sampler(machine.workdir, machine.clock.now)
+        self._sampler = Sampler(machine.workdir, machine.clock.now, machine.traffic)
         self._lock = threading.Lock()
         self._auto_scaling = self._stopped = self._imds_failing = False
         self._written: tuple[float, protocol.Registration] | None = None
@@ -59,7 +60,7 @@ class Registration:
         assert self._written
         at, body = self._written
         news = (body["state"], body["drainReason"], body["autoScaling"]) != (*self._state(), self._auto_scaling)
-        if news or time.monotonic() - at >= protocol.REGISTER_SECONDS:
+        if news or self._machine.traffic.has_news() or time.monotonic() - at >= protocol.REGISTER_SECONDS:
             try:
                 self._write(where={"owner": self.owner})
             except Conflict:
@@ -146,11 +147,14 @@ class Registration:
             expires = int(now) + ROW_DAYS * 86400
             row = {"pk": self._key, "sk": protocol.AGENT, "owner": self.owner, "expiresAt": expires, "body": body}
             self._table.put(row | listing, where)
-            self._written = (began, body)
+            was_ready, self._written = self._written and self._written[1]["state"] == "ready", (began, body)
+        if state == "ready" and not was_ready and self._machine.doorbell:
+            self._machine.doorbell.ring()
 
     def _keep_writing(self) -> None:
         while not self._stopped:
-            time.sleep(0.5 if self.refresh() else 3)
+            self._machine.traffic.note(at_most_every=NOTE_SECONDS)
+            time.sleep(0.5 if self.refresh() else 2)
 
     def _keep_watching(self) -> None:
         while not self._stopped:

@@ -5,7 +5,7 @@ import signal
 from typing import Any
 
 from phasegate.agent.machine.drain import SHUTDOWN
-from phasegate.protocol import OUTPUTS_LIMIT, Result, Task
+from phasegate.protocol import OUTPUTS_LIMIT, YIELDED, Result, Task
 
 
 def finishes(task: Task, result: Result) -> bool:
@@ -33,6 +33,8 @@ def judge(task: Task, record: dict[str, Any], clock_offset: float, exiting: bool
     elif stop in ("cancel", "silence"):
         cause = "its execution had ended" if stop == "cancel" else "its heartbeats had failed for too long"
         result["status"], result["error"] = "aborted", f"it was ended because {cause}"
+    elif stop == YIELDED:
+        result["status"] = YIELDED
     elif stop or (code in (-signal.SIGTERM, 128 + signal.SIGTERM) and exiting):
         result["status"], result["reason"] = "interrupted", stop or SHUTDOWN
     elif record.get("noContainer"):

@@ -41,7 +41,7 @@ def stop_warning(result: CheckResult, phase: str) -> str:
 def unavailable(cause: str) -> CheckResult:
     """The result that lets a phase run when no check could be made."""
     warning = f"health check unavailable: {one_line(cause)}"
-    result = {
+    result: dict[str, object] = {
         "available": False,
         "shouldStop": False,
         **Drop().fields(),

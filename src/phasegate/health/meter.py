@@ -1,4 +1,4 @@
-"""A builder's own count of one direction: the ledger's history, and running totals. The agent and the simulator feed it."""
+"""A builder's own count of one direction: the ledger's history, and running totals."""
 
 from dataclasses import dataclass, field
 

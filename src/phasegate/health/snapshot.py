@@ -5,8 +5,9 @@
 A row is what happened between two samples: milliseconds, kB out, kB in, and how far the outbound and inbound allowance
 counters rose (null without a counter). Rows hold differences, so a step of the builder's clock can't bend a rate.
 
-It may also have `launchedAt`, and a `ledger` with `{"spans": [[milliseconds, kB, limited milliseconds, blurred kB], ...],
-"lesson": [baseline, capacity]}` for "out" and "in". The first release's agent sends neither.
+It may also have `launchedAt`, and for "out" and "in" a `ledger`. The first release's agent sends neither.
+
+    {"spans": [[milliseconds, kB, limited milliseconds, blurred kB], ...], "lesson": [baseline, capacity]}
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -46,7 +47,7 @@ def write(
     ledger: Mapping[str, History] | None = None,
     launched_at: float | None = None,
 ) -> dict[str, Any]:
-    written = {
+    written: dict[str, Any] = {
         "version": VERSION,
         "time": int(time),
         "freeDiskBytes": free_disk_bytes,

@@ -3,6 +3,7 @@
 import json
 import secrets
 import threading
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
@@ -15,7 +16,12 @@ class ImdsStandIn(ThreadingHTTPServer):
     daemon_threads = True
 
     def __init__(
-        self, instance_id: str, instance_type: str = "c5.large", region: str = REGION, zone: str = f"{REGION}a"
+        self,
+        instance_id: str,
+        instance_type: str = "c5.large",
+        region: str = REGION,
+        zone: str = f"{REGION}a",
+        age: timedelta = timedelta(days=1),
     ) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         identity = {
@@ -24,6 +30,7 @@ class ImdsStandIn(ThreadingHTTPServer):
             "accountId": ACCOUNT,
             "region": region,
             "availabilityZone": zone,
+            "pendingTime": f"{datetime.now(UTC) - age:%Y-%m-%dT%H:%M:%SZ}",
         }
         self.values = {"dynamic/instance-identity/document": json.dumps(identity)}
         self.tokens: list[str] = []

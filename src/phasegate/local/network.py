@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from phasegate.agent.machine.sampler import SIMULATION_VARIABLE
+from phasegate.agent.machine.interfaces import SIMULATION_VARIABLE
 from phasegate.health.evidence import HOUR, PERIOD
 from phasegate.health.snapshot import WINDOW_SECONDS
 from phasegate.health.sources import cloudwatch

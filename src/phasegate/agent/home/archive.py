@@ -24,6 +24,11 @@ def fingerprint(root: Path, paths: Sequence[str]) -> str:
     return digest.hexdigest()
 
 
+def size(root: Path, paths: Sequence[str]) -> int:
+    """About what `pack` would write."""
+    return sum(min(found.st_size, found.st_blocks * 512) for _, found in _walk(root, paths))
+
+
 def pack(root: Path, paths: Sequence[str], sink: IO[bytes]) -> None:
     """Keeps folders, files and symlinks, with modes and times. Sockets, pipes and devices are left out."""
     with tarfile.open(fileobj=sink, mode="w|", bufsize=1 << 18, format=tarfile.PAX_FORMAT) as tar:

@@ -85,6 +85,10 @@ def fingerprint(_: Channel, home: Path, paths: list[str]) -> Message:
     return {"fingerprint": archive.fingerprint(home / WORKSPACE, paths)}
 
 
+def size(_: Channel, home: Path, paths: list[str]) -> Message:
+    return {"bytes": archive.size(home / WORKSPACE, paths)}
+
+
 def pack(channel: Channel, home: Path, paths: list[str]) -> Message:
     with gzip.GzipFile(filename="", fileobj=cast(IO[bytes], channel), mode="wb", compresslevel=1, mtime=0) as packed:
         archive.pack(home / WORKSPACE, paths, cast(IO[bytes], packed))

@@ -6,7 +6,8 @@ import os
 import threading
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from urllib.parse import urlsplit
 
 from phasegate.errors import Unavailable
@@ -29,6 +30,8 @@ class Identity:
     region: str
     zone: str
     instance_type: str
+    launched_at: float | None = None
+    """The last start, at which the buckets were full."""
 
 
 def endpoint(environ: Mapping[str, str]) -> str:
@@ -50,10 +53,10 @@ class Imds:
         text = self.get("dynamic/instance-identity/document", patience=15)
         try:
             found = json.loads(text or "")
-            return Identity(
-                *(found[k] for k in ("instanceId", "accountId", "region", "availabilityZone", "instanceType"))
-            )
-        except (ValueError, KeyError, TypeError):
+            launched = datetime.fromisoformat(found["pendingTime"]).timestamp() if found.get("pendingTime") else None
+            names = ("instanceId", "accountId", "region", "availabilityZone", "instanceType")
+            return replace(Identity(*(found[name] for name in names)), launched_at=launched)
+        except (ValueError, KeyError, TypeError, AttributeError):
             raise ImdsError(f"IMDS at {self._url} gave no identity document, so this is not EC2") from None
 
     def get(self, path: str, patience: float = TIMEOUT) -> str | None:

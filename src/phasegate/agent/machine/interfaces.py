@@ -1,13 +1,20 @@
 """Reads the machine's network counters: bytes from sysfs, and ENA's allowance counters from ethtool."""
 
+import json
 import os
 import re
 import shutil
 import subprocess
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from phasegate.health.snapshot import rise
+
+SIMULATION_VARIABLE = "PHASEGATE_SIMULATED_NETWORK"
+"""Names a JSON file that stands in for the machine's own traffic: a list of a snapshot's rows, or `Counters` by name."""
+QUIET_BYTES = 500_000
 SYSFS_NET = Path("/sys/class/net")
 ETHTOOL_TIMEOUT = 1
 _ALLOWANCE = re.compile(rb"^\s*bw_(in|out)_allowance_exceeded:\s*(\d+)\s*$", re.MULTILINE)
@@ -20,8 +27,22 @@ class Counters(NamedTuple):
     limited_in: int | None
 
 
-def read_counters(net: Path) -> dict[str, Counters]:
-    """By interface. Bridges, VLANs and veth pairs repeat a device's bytes, so they count only where there is none."""
+def simulated() -> object:
+    """None on a real machine."""
+    if not (name := os.environ.get(SIMULATION_VARIABLE)):
+        return None
+    with suppress(OSError, ValueError):
+        return json.loads(Path(name).read_bytes())
+    return []
+
+
+def read_counters(net: Path, known: Mapping[str, Counters] | None = None) -> dict[str, Counters]:
+    """By interface. Bridges, VLANs and veth pairs repeat a device's bytes, so they count only where there is none.
+
+    ethtool is not run for an interface that has been quiet since it was `known`.
+    """
+    if (model := simulated()) is not None:
+        return {"model": Counters(*(model[name] for name in Counters._fields))} if isinstance(model, dict) else {}
     try:
         folders = [folder for folder in net.iterdir() if folder.name != "lo"]
         folders = [folder for folder in folders if (folder / "device").exists()] or folders
@@ -32,14 +53,31 @@ def read_counters(net: Path) -> dict[str, Counters]:
         with suppress(OSError, ValueError):  # detached since the listing, or no interface at all
             sent, received = (int((folder / "statistics" / name).read_bytes()) for name in ("tx_bytes", "rx_bytes"))
             totals[folder.name] = (sent, received)
-    # A service's PATH often lacks the folders that hold ethtool.
-    ethtool = shutil.which("ethtool", path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/sbin"]))
-    return {name: Counters(*total, *_allowances(ethtool, name)) for name, total in totals.items()}
+    found = {}
+    for name, total in totals.items():
+        old = (known or {}).get(name)
+        quiet = old and 0 <= sum(total) - old.bytes_out - old.bytes_in < QUIET_BYTES
+        found[name] = Counters(*total, *(old[2:] if old and quiet else _allowances(name)))
+    return found
 
 
-def _allowances(ethtool: str | None, interface: str) -> tuple[int | None, int | None]:
+def total_rise(pairs: Sequence[tuple[Counters, Counters]]) -> tuple[int | None, int | None]:
+    """Of the outbound and the inbound allowance counters, over the interfaces that have them."""
+
+    def total(rises: Iterable[int | None]) -> int | None:
+        known = [found for found in rises if found is not None]
+        return sum(known) if known else None
+
+    return (
+        total(rise(old.limited_out, new.limited_out) for old, new in pairs),
+        total(rise(old.limited_in, new.limited_in) for old, new in pairs),
+    )
+
+
+def _allowances(interface: str) -> tuple[int | None, int | None]:
     found: dict[bytes, int] = {}
-    if ethtool:
+    # A service's PATH often lacks the folders that hold ethtool.
+    if ethtool := shutil.which("ethtool", path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/sbin"])):
         with suppress(OSError, subprocess.SubprocessError):
             command = [ethtool, "-S", interface]
             done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=ETHTOOL_TIMEOUT)

@@ -1,20 +1,15 @@
 """Keeps the last five minutes of the builder's traffic, for the gate."""
 
-import json
-import os
 import shutil
 import time
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from phasegate.agent.machine.interfaces import SYSFS_NET, Counters, read_counters
+from phasegate.agent.machine.interfaces import SYSFS_NET, Counters, read_counters, simulated, total_rise
+from phasegate.agent.machine.traffic import Traffic
 from phasegate.health import snapshot
 from phasegate.health.snapshot import Row
-
-SIMULATION_VARIABLE = "PHASEGATE_SIMULATED_NETWORK"
-"""Names a JSON file of snapshot rows to report in place of the machine's own traffic."""
 
 
 class Sampler:
@@ -24,24 +19,24 @@ class Sampler:
         self,
         workdir: Path,
         now: Callable[[], float],
+        traffic: Traffic | None = None,
         *,
         net: Path = SYSFS_NET,
         monotonic: Callable[[], float] = time.monotonic,
     ) -> None:
         self._workdir, self._now, self._net, self._monotonic = workdir, now, net, monotonic
-        self._simulation = os.environ.get(SIMULATION_VARIABLE)
+        self._traffic = traffic
         self._rows: Sequence[Row] = []
         self._last: tuple[float, dict[str, Counters]] | None = None
 
     def sample(self) -> dict[str, Any]:
         """Takes a sample and returns the snapshot. Whatever can't be read is left out."""
-        if self._simulation:
-            self._rows = []
-            with suppress(OSError, ValueError, TypeError):
-                self._rows = [Row(*row) for row in json.loads(Path(self._simulation).read_bytes())]
+        if isinstance(rows := simulated(), list):
+            self._rows = [Row(*row) for row in rows]
         else:
             self._measure()
-        return snapshot.write(self._now(), self._rows, self._free_disk())
+        kept = (self._traffic.ledger(), self._traffic.launched_at) if self._traffic else (None, None)
+        return snapshot.write(self._now(), self._rows, self._free_disk(), *kept)
 
     def _measure(self) -> None:
         moment = self._monotonic()
@@ -61,8 +56,7 @@ class Sampler:
                 milliseconds,
                 sum(new.bytes_out - old.bytes_out for old, new in pairs) // 1000,
                 sum(new.bytes_in - old.bytes_in for old, new in pairs) // 1000,
-                _total(snapshot.rise(old.limited_out, new.limited_out) for old, new in pairs),
-                _total(snapshot.rise(old.limited_in, new.limited_in) for old, new in pairs),
+                *total_rise(pairs),
             )
             self._rows = snapshot.window([*self._rows, row])
 
@@ -71,8 +65,3 @@ class Sampler:
             return shutil.disk_usage(self._workdir).free
         except OSError:
             return None
-
-
-def _total(rises: Iterable[int | None]) -> int | None:
-    known = [rise for rise in rises if rise is not None]
-    return sum(known) if known else None

@@ -1,0 +1,73 @@
+"""Measures what one attempt transfers, tells the controller of a throttle, and hears if the phase is to move."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from phasegate.agent.doorbell import Doorbell
+from phasegate.agent.folder import TaskFolder
+from phasegate.agent.machine.traffic import Traffic
+from phasegate.health.link import Link
+from phasegate.protocol import Task, Throttle, Usage
+
+TICK = 0.5
+FIRST_PAUSE, LONGEST_PAUSE = 4, 60
+"""A `resumable` phase that stays throttled asks again after a pause that doubles: a better builder may have come."""
+
+
+class Metering:
+    def __init__(self, traffic: Traffic, doorbell: Doorbell | None, task: Task, folder: TaskFolder) -> None:
+        self._traffic, self._doorbell, self._task, self._folder = traffic, doorbell, task, folder
+        self._directions: set[str] = set()
+        self._over = threading.Event()
+        self.called_away = False
+
+    def begin(self) -> None:
+        """The totals are kept in the task's folder, for an agent that takes over."""
+        if link := self._task.get("link"):
+            self._traffic.use(Link(*link))
+        if totals := self._traffic.usage():
+            self._folder.usage.write([time.time(), totals], durable=False)
+
+    def usage(self) -> Usage | None:
+        began, now = self._folder.usage.read(), self._traffic.usage()
+        if not began or not now:
+            return None
+        seconds, then = time.time() - began[0], began[1]
+        throttled = now["throttledSeconds"] and min(seconds, now["throttledSeconds"] - (then["throttledSeconds"] or 0))
+        return {
+            "sentGB": round(max(0, now["sentGB"] - then["sentGB"]), 6),
+            "receivedGB": round(max(0, now["receivedGB"] - then["receivedGB"]), 6),
+            "throttledSeconds": throttled and round(max(0, throttled), 1),
+            "directions": sorted(self._directions.union(self._traffic.throttled() if throttled else ())),
+        }
+
+    def watch(self, checkpoint_bytes: Callable[[], int]) -> None:
+        if self._doorbell and self._task["kind"] == "phase":
+            threading.Thread(target=self._watch, args=(self._doorbell, checkpoint_bytes), daemon=True).start()
+
+    def end(self) -> None:
+        self._over.set()
+
+    def _watch(self, doorbell: Doorbell, checkpoint_bytes: Callable[[], int]) -> None:
+        task, heard, pause, due = self._task, set[str](), FIRST_PAUSE, 0.0
+        may_move, began = task.get("resumable"), time.monotonic()
+        # The ledger's last note may be of the phase before.
+        self._over.wait(2 * TICK)
+        while not self._over.wait(TICK) and not self.called_away:
+            self._directions.update(throttled := self._traffic.throttled())
+            wanted = throttled and (may_move or not heard.issuperset(throttled))
+            if wanted and time.monotonic() >= due and (usage := self.usage()):
+                report: Throttle = {
+                    "runId": task["runId"],
+                    "task": task["id"],
+                    "usage": {**usage, "directions": throttled},
+                    "seconds": time.monotonic() - began,
+                }
+                with suppress(OSError):
+                    report["checkpointGB"] = checkpoint_bytes() / 1e9 if may_move else 0
+                heard.update(throttled if doorbell.ring(report) else ())
+                due, pause = time.monotonic() + pause, min(2 * pause, LONGEST_PAUSE)
+            if may_move and heard and time.monotonic() < due:
+                self.called_away = doorbell.is_called_away(task["id"])
