@@ -66,7 +66,7 @@ class Access(Construct):
             ),
             Grant("WriteLogs", ["logs:CreateLogStream", "logs:PutLogEvents"], [storage.phase_logs.log_group_arn]),
             Grant("DownloadAgent", ["s3:GetObject"], [agent]),
-            *key_grants(storage.key, "dynamodb", "s3", "states", "logs"),
+            *key_grants(storage.key, "dynamodb", "s3", "states", "logs", "events"),
             *self._pipeline_grants(),
         ]
 

@@ -51,7 +51,8 @@ def test_a_throttle_reaches_the_gate_in_a_small_snapshot(machine):
     assert len(text) < 1500 and telemetry.time == NOW + 3600
     assert 0 < telemetry.free_disk_bytes <= shutil.disk_usage(machine.net).total
     assert decide(evidence(None, telemetry), AUTO)["explanation"] == (
-        "outbound held at the 1 Gbit/s baseline for 5 min while the allowance counter rose"
+        "outbound held at the 1 Gbit/s baseline for 5 min while the allowance counter rose; "
+        "outbound credit 0 of 375 GB (guessed)"
     )
 
 

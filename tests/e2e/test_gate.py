@@ -94,7 +94,8 @@ def test_another_check_stops_with_its_own_reason_while_the_network_check_is_off(
 
 def test_checks_that_have_no_data_fail_open(cloud, builder, out):
     run = cloud.run("thorough", instanceId=builder.id, params=out.params(), phase="one")
-    assert run.status == "SUCCEEDED" and set(run.summary["health"]["checks"].values()) == {"unknown"}
+    assert run.status == "SUCCEEDED"
+    assert run.summary["health"]["checks"] == {"network": "unknown", "cpuCredits": "go", "ebsBalance": "unknown"}
     unregistered = cloud.cli("check", "--instance-id", "i-0000000000000dead", "--set", "minCpuCredits=5", "--json")
     assert (unregistered.returncode, json.loads(unregistered.stdout)["available"]) == (0, False)
 

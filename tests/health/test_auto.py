@@ -103,8 +103,9 @@ def test_a_clock_that_runs_ahead_changes_nothing():
 
 def test_a_stop_explains_itself():
     result = auto(None, samples("9!*12 0.74!*18", inbound=True), baseline=0.75)
-    assert (
-        result["explanation"] == "inbound held at the 0.75 Gbit/s baseline for 3 min while the allowance counter rose"
+    assert result["explanation"] == (
+        "inbound held at the 0.75 Gbit/s baseline for 3 min while the allowance counter rose; "
+        "inbound credit 0 of 281 GB (guessed)"
     )
     assert (result["reason"], result["baselineGbps"]) == ("network_throughput_degraded", 0.75)
 

@@ -91,15 +91,16 @@ def account(history: History, link: Link) -> Credit:
     if history.lesson and history.lesson.baseline_gbps == link.baseline_gbps:
         learn(history.lesson.capacity_gb)
     debt = most = held = peak = 0.0  # `most` is the debt at worst, where spans are blurred
-    throttled = False
+    throttled, from_full = False, True  # a second throttle, with no full bucket in between, tells nothing of the size
     for span in history.spans:
         spent = span.gb - link.earning * span.seconds
         held, peak = (held + span.seconds, peak) if _is_at_baseline(span, link) else (0, 0)
         peak = max(peak, debt)
         debt, most = max(0, debt + spent), max(most + spent, span.blur + max(0, spent))
-        was_throttled, throttled = throttled, held >= _proof(span, link, peak / capacity, most / capacity)
-        if throttled and not was_throttled and most - debt <= 2 * TOLERANCE * debt:
+        throttled = held >= _proof(span, link, peak / capacity, most / capacity)
+        if throttled and from_full and most - debt <= 2 * TOLERANCE * debt:
             learn(max(peak, debt))
+        from_full = not throttled and (from_full or debt == 0)
         if throttled:
             debt = most = capacity
         elif debt > capacity * (1 + TOLERANCE):

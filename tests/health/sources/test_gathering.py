@@ -37,12 +37,13 @@ def test_one_cloudwatch_call_serves_every_check_and_ec2_is_cached(cloud):
     cloud.metrics |= {"CPUCreditBalance": [1], "EBSIOBalance%": [80], "EBSByteBalance%": [80]}
     everything = AUTO | {"minCpuCredits": 5, "minEbsBalancePercent": 10, "minFreeDiskGiB": 0.5}
     result = ask(everything, throttled, instanceType=None)
-    assert result["checks"] == {"network": "stop", "cpuCredits": "stop", "disk": "go", "ebsBalance": "go"}
+    assert result["checks"] == {"network": "stop", "cpuCredits": "go", "disk": "go", "ebsBalance": "go"}
     assert result["baselineGbps"] == 0.75 and "warning" not in result
     assert len(cloud.calls) == len(set(cloud.calls)) == 4
     cloud.calls.clear()
     assert ask(everything, throttled, instanceType=None) == result
     assert cloud.calls == ["GetMetricData"]
+    assert ask(everything, throttled, instanceType="t3.large")["checks"]["cpuCredits"] == "stop"
 
 
 @pytest.mark.parametrize("chosen", [DROP, AUTO | {"networkBaselineGbps": 0.75}])

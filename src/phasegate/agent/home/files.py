@@ -198,6 +198,7 @@ OPERATIONS = (
     put,
     read,
     fingerprint,
+    size,
     pack,
     bundle,
     checksum,

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from phasegate.health.snapshot import rise
 
 SIMULATION_VARIABLE = "PHASEGATE_SIMULATED_NETWORK"
-"""Names a JSON file that stands in for the machine's own traffic: a list of a snapshot's rows, or `Counters` by name."""
+"""Names a JSON file that stands in for the machine's traffic: a list of a snapshot's rows, or `Counters` by name."""
 QUIET_BYTES = 500_000
 SYSFS_NET = Path("/sys/class/net")
 ETHTOOL_TIMEOUT = 1
