@@ -53,7 +53,10 @@ class StandIn:
             return 400, f"<Response>{f'<Errors>{error}</Errors>' if call in EC2_REPLIES else error}</Response>"
         if target:
             return 200, json.dumps(self._metric_data(json.loads(body)) if call == "GetMetricData" else {})
-        return 200, f"<{call}Response>{EC2_REPLIES[call]}</{call}Response>"
+        return 200, f"<{call}Response>{self._ec2(call, parse_qs(body.decode()))}</{call}Response>"
+
+    def _ec2(self, call: str, request: dict[str, list[str]]) -> str:
+        return EC2_REPLIES[call]
 
     def _metric_data(self, request: dict[str, Any]) -> dict[str, Any]:
         skip, newest = int(request.get("NextToken", 0)), time.time() // 300 * 300 - 300
@@ -77,8 +80,8 @@ class StandIn:
 
 
 @contextmanager
-def serve() -> Iterator[StandIn]:
-    cloud = StandIn()
+def serve(cloud: StandIn | None = None) -> Iterator[StandIn]:
+    cloud = cloud or StandIn()
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"

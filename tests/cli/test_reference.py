@@ -13,7 +13,7 @@ from phasegate.views import shapes
 from tests.views.nightly import nightly
 
 REFERENCE = (Path(__file__).parents[2] / "docs/commands.md").read_text()
-DOCUMENTED_ELSEWHERE = ("check", "replay", "impact")
+DOCUMENTED_ELSEWHERE = ("check", "replay", "impact", "scan")
 
 
 def flags(command):

@@ -54,6 +54,10 @@ def describe(error: Exception) -> str:
     return f"{said}. Check the AWS settings: `aws configure list` shows them."
 
 
+def is_denied(error: Exception) -> bool:
+    return error_code(error) in _DENIED
+
+
 def may_pass(error: Exception) -> bool:
     """Whether waiting is likely to cure it."""
     if not isinstance(error, boto.ClientError):

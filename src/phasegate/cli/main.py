@@ -27,6 +27,7 @@ from phasegate.cli import (
     logs,
     replay,
     report,
+    scan,
     status,
     validate,
 )
@@ -75,6 +76,7 @@ def root(
 
 
 app.command()(demo.demo)
+app.command()(scan.scan)
 app.command()(validate.validate)
 app.command()(execute.execute)
 app.command()(execute.resume)

@@ -9,19 +9,26 @@ from phasegate.health.evidence import HOUR, PERIOD, Point
 
 
 def request(instance_id: str, metrics: Sequence[str], start: float, end: float) -> dict[str, Any]:
-    """GetMetricData's arguments. CloudWatch counts periods from `StartTime`, so pass the start of one."""
-    dimensions = [{"Name": "InstanceId", "Value": instance_id}]
+    return request_for([(instance_id, metric) for metric in metrics], start, end)
+
+
+def request_for(series: Sequence[tuple[str, str]], start: float, end: float) -> dict[str, Any]:
+    """GetMetricData's arguments, for pairs of instance and metric. Periods count from `start`, so align it."""
     return {
         "MetricDataQueries": [
             {
                 "Id": f"m{index}",
                 "MetricStat": {
-                    "Metric": {"Namespace": "AWS/EC2", "MetricName": metric, "Dimensions": dimensions},
+                    "Metric": {
+                        "Namespace": "AWS/EC2",
+                        "MetricName": metric,
+                        "Dimensions": [{"Name": "InstanceId", "Value": instance_id}],
+                    },
                     "Period": PERIOD,
                     "Stat": "Average",
                 },
             }
-            for index, metric in enumerate(metrics)
+            for index, (instance_id, metric) in enumerate(series)
         ],
         "StartTime": datetime.fromtimestamp(start, UTC),
         "EndTime": datetime.fromtimestamp(end, UTC),

@@ -1,0 +1,82 @@
+"""`phasegate scan`: which instances of a region were held at their network baseline."""
+
+import json
+import re
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from phasegate.cli.options import JsonOption
+from phasegate.errors import Unavailable, UserError
+
+
+def scan(
+    instance_ids: Annotated[
+        list[str] | None, typer.Option("--instance-id", metavar="ID,ID", help="Only these instances.")
+    ] = None,
+    tags: Annotated[
+        list[str] | None, typer.Option("--tag", metavar="KEY=VALUE", help="Only instances with this tag. Repeatable.")
+    ] = None,
+    region: Annotated[str | None, typer.Option(metavar="NAME", help="By default, that of AWS_REGION.")] = None,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="networkBaselineGbps or networkBurstGbps, for every instance."),
+    ] = None,
+    page: Annotated[Path | None, typer.Option("--html", metavar="FILE", help="Also write an HTML page.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Find the instances that were throttled in the last 14 days. It only reads, and needs no stack and no agent."""
+    from phasegate.health.checks.network import BASELINE, BURST
+    from phasegate.health.flags import settings_from
+    from phasegate.health.history.scan.findings import worst_first
+    from phasegate.health.history.scan.survey import Survey
+    from phasegate.health.sources.region import Region
+    from phasegate.pipeline.request import REGION_PATTERN
+    from phasegate.views import scan as view
+    from phasegate.views.printer import Printer, warn
+    from phasegate.views.text import count
+
+    settings = settings_from(None, "70", assignments or [], (BASELINE, BURST))
+    ids, wanted, region = _ids(instance_ids or []), _tags(tags or []), (region or "").strip().lower() or None
+    if region and not re.fullmatch(REGION_PATTERN, region):
+        raise UserError(f"--region is {region!r}, but must look like us-east-1")
+    if page and (page.is_dir() or not page.parent.is_dir()):
+        raise UserError(f"--html: {page} can't be written. Name a file in a folder that exists.")
+    now = time.time()
+    survey = Survey(Region(region), ids, wanted, settings, now)
+    findings = sorted(view.read_with_progress(survey), key=worst_first)
+    if as_json:
+        print(json.dumps([view.as_json(finding) for finding in findings]))
+        warn(view.headline(survey, findings))
+    else:
+        view.show(Printer(), survey, findings)
+    if page:
+        try:
+            page.write_text(view.as_html(survey, findings, now), encoding="utf-8")
+        except OSError as error:
+            raise UserError(f"--html: {page} can't be written: {error.strerror}. Choose another file.") from None
+    if failed := [finding for finding in findings if finding.is_failure]:
+        raise Unavailable(f"the scan is incomplete for {count(len(failed), 'instance')}: {failed[0].problem}")
+    if survey.types_failure:
+        warn(f"no other type can be named: {survey.types_failure}")
+
+
+def _ids(given: list[str]) -> list[str]:
+    ids = list(dict.fromkeys(" ".join(given).replace(",", " ").lower().split()))
+    for text in ids:
+        if not re.fullmatch(r"i-[0-9a-f]{8,17}", text):
+            raise UserError(f"--instance-id has {text!r}, but an id looks like i-0123456789abcdef0")
+    return ids
+
+
+def _tags(given: list[str]) -> dict[str, list[str]]:
+    """A key alone takes any value, and a key that is given twice takes either."""
+    tags: dict[str, list[str]] = {}
+    for text in given:
+        key, mark, value = (part.strip() for part in text.partition("="))
+        if not key:
+            raise UserError(f"--tag is {text!r}, but must be KEY=VALUE or KEY, such as Team=ci")
+        tags.setdefault(key, []).append(value if mark else "*")
+    return tags

@@ -1,0 +1,1 @@
+"""Finds the instances of a region that were held at their baseline, from CloudWatch alone."""

@@ -1,0 +1,161 @@
+"""A scan's findings as text, JSON and HTML."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rich.progress import track
+from rich.text import Text
+
+from phasegate.health.history.scan.findings import BARS, DAYS, ORDER, Direction, Finding
+from phasegate.health.history.scan.survey import Survey
+from phasegate.views import verdict
+from phasegate.views.printer import Part, Printer, aligned, warn
+from phasegate.views.text import count, iso
+
+LARGE = 50
+"""From this many instances, the cost and the progress are told."""
+TEXT_BARS = 28
+TONES = {"throttled": "red", "unknown": "yellow", "ok": "green", "fixed": "dim"}
+CAVEAT = (
+    "Five-minute averages show a hold of 10 minutes or more, give or take 5 at each end, and prove none. "
+    "likely: it fell from a burst to the baseline and stayed for 15 minutes. possible: the workload may be that flat."
+)
+
+
+def read_with_progress(survey: Survey) -> Iterator[Finding]:
+    total, printer = len(survey.instances), Printer(stderr=True)
+    if len(survey.to_read) < LARGE:
+        yield from survey.findings()
+        return
+    cost = f"about ${survey.dollars:.2f}" if survey.dollars >= 0.01 else "under $0.01"
+    warn(f"reading {DAYS} days of {len(survey.to_read)} instances from CloudWatch costs {cost}.")
+    if printer.is_terminal:
+        yield from track(survey.findings(), "Reading", total, console=printer, transient=True)
+        return
+    for done, finding in enumerate(survey.findings(), 1):
+        if done * 10 // total > (done - 1) * 10 // total:
+            warn(f"read {done} of {total}")
+        yield finding
+
+
+def as_json(finding: Finding) -> dict[str, Any]:
+    instance, held, better = finding.instance, finding.held_directions, finding.better_type
+
+    def minutes(name: str) -> int | None:
+        return finding.directions[name].minutes if name in finding.directions and finding.minutes is not None else None
+
+    return {
+        "instanceId": instance.id,
+        "instanceType": instance.type,
+        "name": instance.name,
+        "state": instance.state,
+        "status": finding.status,
+        "baselineGbps": finding.baseline,
+        "throttledMinutes": finding.minutes,
+        "throttledMinutesOut": minutes("out"),
+        "throttledMinutesIn": minutes("in"),
+        "observedMinutes": finding.observed_minutes,
+        "direction": "both" if held[1:] else next(iter(held), None),
+        "confidence": finding.confidence,
+        "spells": len(finding.spells),
+        "lastThrottledAt": iso(max((spell.periods[-1] for spell in finding.spells), default=None)),
+        "neededGbps": finding.need and round(finding.need, 3),
+        "advice": finding.advice,
+        "suggestedType": better and better.name,
+        "problem": finding.problem,
+    }
+
+
+def headline(survey: Survey, findings: Sequence[Finding]) -> str:
+    counts, where = Counter(finding.status for finding in findings), survey.region.name
+    if not findings:
+        return f"No instance in {where} matches. Try another --region, or no --tag or --instance-id."
+    rest = {"unknown": "Could not be judged", "ok": "Not held", "fixed": "With no credits to run out"}
+    others = "".join(f" {rest[status]}: {counts[status]}." for status in ORDER[1:] if counts[status])
+    share = f"{counts['throttled']} of {count(len(findings), 'instance')}"
+    return f"Held at the baseline in the last {DAYS} days: {share} in {where}.{others}"
+
+
+def remark(finding: Finding) -> str:
+    """What would help, and what is missing."""
+    better, advice = finding.better_type, ""
+    if finding.advice:
+        other = f"{better.name} (baseline {better.baseline:g} Gbit/s)" if better else ""
+        other = other or f"a type with a baseline of {finding.need:.3g} Gbit/s"
+        advice = f"onDegraded: fastest, or {other}" if finding.advice == "fastest" else other
+    return "; ".join(filter(None, (advice, finding.problem)))
+
+
+def held_for(finding: Finding) -> str:
+    return f"{finding.minutes} min {'+'.join(finding.held_directions)}" if finding.spells else ""
+
+
+def show(printer: Printer, survey: Survey, findings: Sequence[Finding]) -> None:
+    bars = verdict.BARS if (sys.stdout.encoding or "").lower().startswith("utf") else verdict.ASCII_BARS
+    header = ("INSTANCE", "NAME", "TYPE", "THROTTLED", "HELD", f"PEAKS, {DAYS} DAYS", "WHAT WOULD HELP")
+    rows: list[list[Part]] = [[(title, "bold") for title in header]]
+    for finding in findings:
+        instance, status = finding.instance, {"ok": "no"}.get(finding.status, finding.confidence or finding.status)
+        rows.append(
+            [
+                *(instance.id, (instance.name or "")[:24], instance.type or "", (status, TONES[finding.status])),
+                *(held_for(finding), _sparkline(finding, bars), remark(finding)),
+            ]
+        )
+    if findings:
+        printer.print(Text("\n").join(aligned(rows)), end="\n\n")
+        printer.say((CAVEAT, "dim"))
+    printer.say((headline(survey, findings), "bold"))
+
+
+def as_html(survey: Survey, findings: Sequence[Finding], now: float) -> str:
+    from phasegate.views.pages import render_page  # Jinja2 is slow to import.
+
+    rows = [
+        {"finding": f, "held": held_for(f), "remark": remark(f), "tone": TONES[f.status]}
+        | {"chart": f.worst and _chart(f.worst, f.baseline or 0)}
+        for f in findings
+    ]
+    title, summary = f"Network throttling in {survey.region.name}", headline(survey, findings)
+    tone = rows[0]["tone"] if rows else "dim"
+    return render_page(
+        "scan.html",
+        title=title,
+        summary=summary,
+        tone=tone,
+        caveat=CAVEAT,
+        rows=rows,
+        survey=survey,
+        bars=BARS,
+        now=now,
+    )
+
+
+def _top(direction: Direction, baseline: float) -> float:
+    """At least the baseline, so that a trickle doesn't look like a flood."""
+    return max(baseline, *(peak or 0 for peak in direction.peaks))
+
+
+def _sparkline(finding: Finding, bars: str) -> str:
+    if (worst := finding.worst) is None:
+        return ""
+    top, step = _top(worst, finding.baseline or 0), BARS // TEXT_BARS
+    parts = ([peak for peak in worst.peaks[at : at + step] if peak is not None] for at in range(0, BARS, step))
+    return "".join(bars[round(max(part) / top * (len(bars) - 1))] if part else " " for part in parts)
+
+
+def _chart(direction: Direction, baseline: float) -> dict[str, Any]:
+    """SVG paths, in a box that is BARS wide and 100 high."""
+    top = _top(direction, baseline)
+    paths = {False: "", True: ""}
+    for index, peak in enumerate(direction.peaks):
+        if peak is not None:
+            paths[index in direction.held_bars] += f"M{index} 100v-{max(4, round(100 * peak / top))}h1V100"
+    return {
+        "free": paths[False],
+        "held": paths[True],
+        "baseline": round(100 - 100 * baseline / top),
+        "top": f"{top:.3g}",
+    }
