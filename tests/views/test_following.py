@@ -1,5 +1,6 @@
 """The endings, outages and races that the local cloud can't be made to show on cue."""
 
+import math
 from types import SimpleNamespace
 
 import pytest
@@ -71,7 +72,7 @@ def test_following_gives_up_in_the_end_and_says_that_the_run_goes_on(monkeypatch
     assert len(remarks) == 2
 
 
-def finish(monkeypatch, clock, pages, tail):
+def finish(monkeypatch, clock, pages, tail, seconds=5):
     """`pages(n)` gives the n-th page's messages, or None at the stream's end for now."""
 
     def get_log_events(nextToken="0", **request):
@@ -82,7 +83,39 @@ def finish(monkeypatch, clock, pages, tail):
 
     monkeypatch.setattr(streams, "client", lambda *a, **k: SimpleNamespace(get_log_events=get_log_events))
     attempt, shown = Attempt("t", "a", 1, "i", "s", 0, {"status": "failed", "tail": tail}, clock.now), []
-    return streams.Stream("group", attempt, shown.extend).finish(5), shown
+    return streams.Stream("group", attempt, shown.extend, streams.Budget(streams.READING)).finish(seconds), shown
+
+
+@pytest.mark.parametrize(("branches", "seconds"), [(1, 600), (8, 60), (1, 1)])
+def test_twenty_followers_stay_within_ten_calls_a_second_and_miss_nothing(monkeypatch, clock, branches, seconds):
+    """Each attempt prints a line a second. They follow one another for ten minutes, `branches` at a time."""
+    calls, budget = [], streams.Budget(streams.FOLLOWING)
+
+    def get_log_events(nextToken="0", **request):
+        calls.append(clock.now)
+        written = min(seconds, int(clock.now - began))
+        events = [{"message": f"line {number}"} for number in range(int(nextToken), written)]
+        return {"events": events, "nextForwardToken": str(written)}
+
+    monkeypatch.setattr(streams, "client", lambda *a, **k: SimpleNamespace(get_log_events=get_log_events))
+    lines = [f"line {number}" for number in range(seconds)]
+    while (began := clock.now) < 1600:
+        shown = [[] for _ in range(branches)]
+        running = [streams.Stream("g", Attempt("t", "a", 1, "i", "s", 0), each.extend, budget) for each in shown]
+        while clock.now < began + seconds:
+            min(running, key=lambda stream: stream.read_at).poll()
+            clock.sleep(follow.FASTEST_POLL)
+        assert seconds == 1 or all(shown)
+        for stream in running:
+            stream.attempt.result = {"status": "succeeded", "tail": "".join(f"{line}\n" for line in lines)[-4096:]}
+            assert stream.finish(5) is None
+        assert shown == [lines] * branches
+    assert 20 * len(calls) / (clock.now - 1000) < 10
+
+
+def test_endless_empty_pages_have_a_bound(monkeypatch, clock):
+    remark, shown = finish(monkeypatch, clock, lambda number: [] if number else ["a"], "the end\n", math.inf)
+    assert "only empty pages" in remark and shown == ["a", "the end"]
 
 
 def test_an_empty_page_is_not_the_end_and_late_lines_are_waited_for(monkeypatch, clock):

@@ -16,7 +16,7 @@ from phasegate.views.narration import Remark, narrate
 from phasegate.views.screens import Screen
 from phasegate.views.stack import Stack
 from phasegate.views.story import Story, advance
-from phasegate.views.streams import Stream
+from phasegate.views.streams import FOLLOWING, Budget, Stream
 
 FASTEST_POLL, SLOWEST_POLL = 0.25, 2.0
 OUTAGE_SECONDS, REFUSAL_SECONDS = 900, 30
@@ -36,6 +36,7 @@ class Follower:
         self.accepted = False
         self._told, self._mine = 0, False
         self._streams: dict[str, Stream] = {}
+        self._budget = Budget(FOLLOWING)
         self._failing: dict[str, float] = {}
         self._news_at = time.monotonic()
 
@@ -51,8 +52,8 @@ class Follower:
                 for task in list(self._streams):
                     self._close_stream(screen, task)
                 return executions.summary_of(described, self._execution.run_id, self.run)
-            for stream in self._streams.values():
-                stream.pump(OUTPUT_SECONDS)
+            for stream in sorted(self._streams.values(), key=lambda stream: stream.read_at)[:1]:
+                stream.poll()
                 self._note_health(screen, "The output", stream.problem)
             time.sleep(min(SLOWEST_POLL, FASTEST_POLL + (time.monotonic() - self._news_at) / 10))
 
@@ -104,7 +105,7 @@ class Follower:
         if isinstance(entry, journal.Dispatched):
             attempt = story.attempts[entry.task]
             show = partial(screen.output, attempt.name)
-            self._streams[attempt.task] = Stream(self._stack.deployment.log_group, attempt, show)
+            self._streams[attempt.task] = Stream(self._stack.deployment.log_group, attempt, show, self._budget)
         elif isinstance(entry, journal.ApprovalRequested):
             commands = (self._stack.command(verb, story.run.id) for verb in ("approve", "reject"))
             for text in (*entry.factors, "To decide: `{}` or `{}`".format(*commands)):

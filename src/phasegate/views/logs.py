@@ -13,7 +13,7 @@ from phasegate.views.follow import OUTAGE_SECONDS
 from phasegate.views.printer import warn
 from phasegate.views.stack import Stack
 from phasegate.views.story import FINALLY, SETUP, Story, tell
-from phasegate.views.streams import Stream
+from phasegate.views.streams import FOLLOWING, READING, Budget, Stream
 
 POLL_SECONDS = 1
 
@@ -22,16 +22,17 @@ def print_logs(stack: Stack, run_id: str, phase: str | None, *, follow: bool) ->
     story = tell(stack.table, stack.run(run_id))
     name = _attempt_name(story, phase) if phase else None
     streams: dict[str, Stream | None] = {}
+    budget = Budget(FOLLOWING if follow and not story.summary else READING)
     while True:
         for attempt in (a for a in story.attempts.values() if name in (None, a.name)):
             if attempt.task not in streams:
                 print(f"==> {narration.title(attempt)} on {attempt.builder} <==", flush=True)
-                streams[attempt.task] = Stream(stack.deployment.log_group, attempt, _write)
+                streams[attempt.task] = Stream(stack.deployment.log_group, attempt, _write, budget)
             if not (stream := streams[attempt.task]):
                 continue
             if follow and attempt.status == "running":
                 known = stream.problem
-                stream.pump(POLL_SECONDS)
+                stream.poll()
                 if stream.problem and not known:
                     warn(f"the log can't be read for now. {stream.problem}")
                 break
