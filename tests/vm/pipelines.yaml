@@ -30,6 +30,13 @@ pipelines:
     phases:
       - {name: one, run: eval "$ONE", timeoutSeconds: 8, retries: 1}
 
+  cached:
+    <<: *plain
+    cache: {paths: deps, keyFiles: lock}
+    phases:
+      - {name: one, run: mkdir reports; echo made | tee lock > reports/file}
+      - {name: two, run: eval "$TWO", image: "${IMAGE}", artifactsFrom: one}
+
   guarded:
     networkHealthCheck: false
     params: {BASE: HEAD}

@@ -173,6 +173,11 @@ def test_an_isolated_container_is_no_way_out(guest):
     check_that_a_container_ends(guest, IMPORT)
 
 
+def test_an_isolated_container_gets_the_cache_and_an_earlier_phases_artifacts(guest):
+    succeed(guest, "cached", SETUP=IMPORT, TWO='cp -r "$PHASEGATE_ARTIFACTS/one/reports" deps')
+    succeed(guest, "cached", SETUP=IMPORT, TWO="grep made deps/file; test -O deps/file")
+
+
 def test_the_impact_step_runs_from_the_installed_archive(guest):
     assert succeed(guest, "guarded").summary["outputs"] == {"TESTS": "test_app.py"}
 
