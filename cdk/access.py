@@ -1,6 +1,5 @@
 """The managed policies for builders, operators and approvers."""
 
-import json
 from collections.abc import Mapping
 
 from aws_cdk import Aws, Stack
@@ -9,8 +8,6 @@ from aws_cdk import aws_s3_assets as assets
 from constructs import Construct
 
 from phasegate import protocol
-from phasegate.errors import UserError
-from phasegate.pipeline.consistency import SECRETS_POLICY_LIMIT
 from phasegate.pipeline.plan import PARAM_REFERENCE, Plan, all_roles, all_secrets
 
 from . import names
@@ -82,12 +79,6 @@ class Access(Construct):
         patterns = [*(f"{name}-??????" for source, name in found if source != "parameter"), *sorted(absent)]
         managed = [names.arn("secretsmanager", f"secret:{pattern}") for pattern in patterns]
         roles = sorted({role for plan in self._plans.values() for role in all_roles(plan)})
-        size = sum(len(name) + 70 for name in [*(name for _, name in found), *absent]) + len(json.dumps(roles))
-        if size > SECRETS_POLICY_LIMIT + 2:
-            raise UserError(
-                f"the pipelines name {len(found)} secrets and {len(roles)} roles, too many for one IAM policy. "
-                "Put several secrets in one JSON secret, or use a second stack."
-            )
         why = "The pipeline file names these, with a param in place of each wildcard."
         grants = [
             Grant("ReadParameters", ["ssm:GetParameter"], parameters, why),

@@ -1,37 +1,24 @@
 """The rules of a pipeline that span several keys."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from phasegate.pipeline import triggers
+from phasegate.pipeline import globs, limits, triggers
 from phasegate.pipeline.document import Location
-from phasegate.pipeline.plan import PARAM_REFERENCE, Phase, Plan, Trigger, all_secrets, param_problem
+from phasegate.pipeline.limits import Problems
+from phasegate.pipeline.plan import PARAM_REFERENCE, Phase, Plan, Trigger, param_problem, params_problem
 from phasegate.pipeline.request import KEYS, read_request
 from phasegate.pipeline.values import show, suggest
 
-Problems = Iterator[tuple[Location, str]]
-TASK_LIMIT = 128 * 1024
-"""With a run's params and outputs, a task must fit DynamoDB's 400 KB item."""
 PATTERN_LIMIT = 2048
-MAX_TRIGGERS = 40
-"""Each adds a statement to a Lambda's policy, which holds 20 KB."""
-SECRETS_POLICY_LIMIT = 3900
-"""What the builder's managed policy has left of its 6,144 characters, for the secrets' ARNs."""
 
 
 def problems(plans: Mapping[str, Plan], places: Mapping[str, Sequence[Location]]) -> Problems:
     """`places` says where in its pipeline each of a plan's phases was written."""
     for name, plan in plans.items():
         yield from ((("pipelines", name, *at), text) for at, text in _pipeline(plan, places[name]))
-    if (count := sum(len(plan["triggers"]) for plan in plans.values())) > MAX_TRIGGERS:
-        yield ("pipelines",), f"have {count} triggers, and a stack can have {MAX_TRIGGERS}. Use a second stack."
-    secrets = {PARAM_REFERENCE.sub("*", secret["name"]) for plan in plans.values() for secret in all_secrets(plan)}
-    if sum(len(name) + 70 for name in secrets) > SECRETS_POLICY_LIMIT:
-        yield (
-            ("pipelines",),
-            f"name {len(secrets)} secrets, too many for one IAM policy. Put several in one JSON secret.",
-        )
+    yield from limits.of_stack(plans)
 
 
 def _pipeline(plan: Plan, places: Sequence[Location]) -> Problems:
@@ -47,7 +34,7 @@ def _pipeline(plan: Plan, places: Sequence[Location]) -> Problems:
     if "concurrency" in plan:
         yield from _references(plan, plan["concurrency"]["group"], ("concurrency", "group"))
     yield from _caches(plan)
-    yield from _phases(plan, places)
+    yield from (list(limits.of_pipeline(plan, places)) or _phases(plan, places))
     for index, trigger in enumerate(plan["triggers"]):
         yield from (((("triggers", index, *where)), problem) for where, problem in _trigger(plan, trigger))
 
@@ -83,11 +70,8 @@ def _caches(plan: Plan) -> Problems:
 
 def _phases(plan: Plan, places: Sequence[Location]) -> Problems:
     analysed = False
-    shared = [plan["env"], plan["secrets"], plan["hooks"], plan["artifacts"], plan["checkpoint"]]
     for at, phase in zip(places, plan["phases"], strict=True):
         approval = plan["groups"][phase["group"]]["approval"] if "group" in phase else phase["approval"]
-        if len(json.dumps([phase, shared, plan["env"], plan["secrets"]])) > TASK_LIMIT:
-            yield at, f"with the pipeline's env and hooks, is larger than {TASK_LIMIT} bytes. Move text into files."
         yield from _variables(plan, phase, at)
         yield from _references(plan, phase.get("image", ""), (*at, "image"))
         if not analysed and phase["changed"]:
@@ -109,9 +93,13 @@ def _phases(plan: Plan, places: Sequence[Location]) -> Problems:
 
 
 def _conditions(plan: Plan, phase: Phase, at: Location) -> Problems:
-    for name in (name for condition in phase.get("whenParams", []) for name in condition):
+    for name, patterns in (item for condition in phase.get("whenParams", []) for item in condition.items()):
         if name not in plan["params"]:
             yield from _references(plan, f"${{{name}}}", (*at, name))
+        elif (choices := plan["params"][name]["choices"]) and not any(
+            globs.selects_value(patterns, value) for value in (*choices, plan["params"][name]["default"])
+        ):
+            yield (*at, name), f"matches none of the param's choices, so it never runs. {suggest(patterns[0], choices)}"
 
 
 def _sources(plan: Plan, phase: Phase, at: Location) -> Problems:
@@ -146,6 +134,9 @@ def _trigger(plan: Plan, trigger: Trigger) -> Problems:
     for name, problem in request.problems:
         if name not in mapped & known:
             yield ("input", *name.split(".")), problem
+    defaults = {name: param["default"] for name, param in plan["params"].items()}
+    if problem := params_problem(defaults | request.given.get("params", {})):
+        yield ("input", "params"), f"these and the defaults {problem}"
     if not given.keys() & {"instanceId", "pool", "runId"} and "pool" not in plan:
         yield ("input",), "needs 'pool' or 'instanceId'."
     for name, param in plan["params"].items():

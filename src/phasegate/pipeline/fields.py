@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from phasegate.pipeline import globs, values
 from phasegate.pipeline.document import Scalar
+from phasegate.pipeline.plan import PARAM_REFERENCE
 from phasegate.pipeline.request import as_pool
 
 TEXT_LIMIT = 32 * 1024
@@ -105,6 +106,13 @@ def _shell(text: str) -> str:
     return text.strip()
 
 
+def _template(text: str) -> str:
+    """Taken as it stands, `$BRANCH` would be one name for every branch."""
+    if re.search(r"\$|\{\{", PARAM_REFERENCE.sub("", text)):
+        raise ValueError(f"{values.show(text)} has a variable that is not filled in here. Write a param as ${{NAME}}.")
+    return text
+
+
 def _name(pattern: str, rule: str) -> Callable[[object], str]:
     return lambda value: values.as_name(value, pattern, rule)
 
@@ -147,6 +155,7 @@ def typed(value: Any) -> Any:
 Flag = Annotated[bool, BeforeValidator(values.as_bool)]
 Text = Annotated[str, BeforeValidator(_text, json_schema_input_type=str | float | bool | None)]
 Script = Annotated[Text, AfterValidator(_script)]
+Template = Annotated[Text, AfterValidator(_template)]
 Regex = Annotated[Text, AfterValidator(_regex)]
 Variable = Annotated[str, BeforeValidator(_variable)]
 Relative = Annotated[str, BeforeValidator(_relative)]

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from phasegate.errors import UserError
 from phasegate.health.registry import SETTINGS
-from phasegate.pipeline import consistency, model, phases, plan, values
+from phasegate.pipeline import consistency, foreign, model, phases, plan, values
 from phasegate.pipeline.document import Document, Location, Malformed, read_document
 
 FILE_LIMIT = 2 * 1024 * 1024
@@ -57,11 +57,12 @@ def load_plans(path: Path, environ: Mapping[str, str] = os.environ) -> dict[str,
 
 
 def _explain(failure: ValidationError) -> Iterator[tuple[Location, str]]:
+    keys = {place: section.keys() for section, place in model.PLACES.items()}
     for error in failure.errors():
         at = tuple(step for step in error["loc"] if step != "[key]")
         context = error.get("ctx", {})
         if error["type"] == "extra_forbidden":
-            yield at, f"unknown key. {values.suggest(str(at[-1]), _section(at[:-1]).keys())}"
+            yield at, f"unknown key. {foreign.advise(str(at[-1]), model.PLACES[_section(at[:-1])], keys)}"
         elif error["type"] == "too_long":
             yield at, f"has {context['actual_length']} entries, and the limit is {context['max_length']}."
         else:

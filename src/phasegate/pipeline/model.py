@@ -2,7 +2,7 @@
 
 import math
 import re
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model, model_validator
 from pydantic.alias_generators import to_camel
@@ -138,10 +138,16 @@ class Network(Section):
         return schema
 
 
+def _step(value: object) -> str:
+    if re.search("[/@]", str(value)):
+        raise ValueError(f"can't be {values.show(value)}: actions don't run here. Use 'run', with 'image' or 'cache'.")
+    return values.as_choice(value, ["impact"])
+
+
 class Phase(Runtime):
     name: fields.PhaseName
     run: Script | None = Field(None, description="A command for `bash -e`, run in the run's workspace.")
-    uses: str | None = choice(None, ("impact",), "A built-in step, in place of `run`.")
+    uses: Annotated[Literal["impact"], BeforeValidator(_step)] | None = Field(None, description="In place of `run`.")
     options: ImpactOptions | None = Field(None, alias="with")
     timeout_seconds: int = whole(21600, 1, 30 * DAY, "After this the phase is ended, and has failed.")
     retries: int = whole(0, 0, 10, "Further attempts after a failure or a time-out.")
@@ -211,14 +217,16 @@ class Trigger(Section):
 
 class Concurrency(Section):
     shorthand = "group"
-    group: Text = Field(min_length=1, description="One run of it goes at a time. It may hold ${PARAM}.")
+    group: fields.Template = Field(min_length=1, description="One run of it goes at a time. It may hold ${PARAM}.")
     cancel_older: Flag = Field(False, description="A newer run cancels the older ones.")
 
 
 class Cache(Section):
     paths: fields.Paths = Field(min_length=1, description="What to keep, in the workspace.")
     key_files: Globs = Field(min_length=1, description="The files whose contents name the entry.")
-    scope: Text = Field("", description="Runs share an entry only if this is the same. It may hold ${PARAM}.")
+    scope: fields.Template = Field(
+        "", description="Runs share an entry only if this is the same. It may hold ${PARAM}."
+    )
 
 
 def _caches(value: object) -> object:
@@ -297,4 +305,13 @@ SECTIONS: dict[str, type[Section]] = {
     "cache": Cache,
 }
 """The model of what stands under each key."""
+PLACES: dict[Any, str] = {
+    Pipeline: "a pipeline",
+    Phase: "a phase",
+    PipelineFile: "the top of the file",
+    Cache: "a cache",
+    Param: "a param",
+    Secret: "a secret",
+    Trigger: "a trigger",
+} | {SECTIONS[key]: f"'{key}'" for key in ("when", "approval", "concurrency", "network", "with", "setup", "finally")}
 COLLECTIONS = {"pipelines", "phases", "params", "secrets", "triggers", "parallel", "cache"}

@@ -15,6 +15,8 @@ ON_DEGRADED = ("stop", "wait", "move")
 PARAM_REFERENCE = re.compile(r"\$\{(\w+)\}")
 PARAM_LIMIT = 16 * 1024
 ALL_PARAMS_LIMIT = 48 * 1024
+MAX_STEPS = 1000
+"""A step adds at most 15 events to a history that Step Functions limits to 25,000."""
 POOL_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 
 OVERRIDES: dict[str, Callable[[object], Any]] = {
@@ -186,6 +188,11 @@ def param_problem(param: Param, value: str) -> str | None:
     if param["pattern"] and not re.fullmatch(param["pattern"], value):
         return f"{values.show(value)} must match the pattern {param['pattern']}"
     return None
+
+
+def params_problem(params: Mapping[str, str]) -> str | None:
+    too_long = len(ascii(params)) > ALL_PARAMS_LIMIT
+    return f"together are over {ALL_PARAMS_LIMIT} bytes. Pass paths or URLs instead." if too_long else None
 
 
 def settings_from(environ: Mapping[str, str]) -> dict[str, Any]:

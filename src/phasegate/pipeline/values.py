@@ -19,11 +19,15 @@ def show(value: object) -> str:
     return text if len(text) <= 80 else text[:77] + "..."
 
 
+def closest(word: str, known: Iterable[str]) -> str | None:
+    folded = {fold(option): option for option in known}
+    return next((folded[close] for close in difflib.get_close_matches(fold(word[:200]), folded, n=1)), None)
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     options = list(known)
-    folded = {_fold(option): option for option in options}
-    if close := difflib.get_close_matches(_fold(word[:200]), folded, n=1):
-        return f"Did you mean {folded[close[0]]!r}?"
+    if close := closest(word, options):
+        return f"Did you mean {close!r}?"
     if not options:
         return "There are none."
     return f"Use one of: {', '.join(options[:12])}{', ...' if len(options) > 12 else '.'}"
@@ -91,7 +95,7 @@ def as_names(value: object) -> list[str]:
     return list(dict.fromkeys(name for item in items for name in re.split(r"[,;\s]+", str(item)) if name))
 
 
-def _fold(word: str) -> str:
+def fold(word: str) -> str:
     return re.sub(r"[-_ ]", "", word.lower())
 
 

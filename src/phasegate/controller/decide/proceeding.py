@@ -9,10 +9,7 @@ from phasegate.controller.endings import Ending
 from phasegate.controller.questions import BuilderAt
 from phasegate.controller.states import AwaitingOldAttempt, Checking, Search, Stay
 from phasegate.health import registry
-from phasegate.pipeline.plan import Phase
-
-MAX_STEPS = 1000
-"""A step adds at most 15 events to a history that Step Functions limits to 25,000."""
+from phasegate.pipeline.plan import MAX_STEPS, Phase
 
 
 def out_of_room(draft: Draft) -> Ending | None:

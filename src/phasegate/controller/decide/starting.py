@@ -13,11 +13,19 @@ from phasegate.controller.questions import PlanOf
 from phasegate.controller.record import MAIN, RUNNING, Execution, Line, PhaseRecord, Run, Selection, Target
 from phasegate.controller.states import Finding, Pause, Search
 from phasegate.controller.summary import Problems, refusal
-from phasegate.pipeline.plan import OVERRIDES, PARAM_REFERENCE, Phase, Plan, all_secrets, param_problem, phase_names
+from phasegate.pipeline.plan import (
+    OVERRIDES,
+    PARAM_REFERENCE,
+    Phase,
+    Plan,
+    all_secrets,
+    param_problem,
+    params_problem,
+    phase_names,
+)
 from phasegate.pipeline.request import Request
 from phasegate.pipeline.values import show
 
-ALL_PARAMS_LIMIT = 48 * 1024
 Given = Mapping[str, Any]
 
 
@@ -93,8 +101,8 @@ def _params(request: Request, plan: Plan, old: Run | None) -> tuple[dict[str, st
             problem = f"was {show(stored[name])} and is now {show(value)}. Set updateParams to true to change it."
         if problem:
             problems.append((field, problem))
-    if len(ascii(params)) > ALL_PARAMS_LIMIT:
-        problems.append(("params", f"together are over {ALL_PARAMS_LIMIT} bytes. Pass paths or URLs instead."))
+    if problem := params_problem(params):
+        problems.append(("params", problem))
     return params, problems
 
 
