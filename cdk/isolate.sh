@@ -34,7 +34,7 @@ open() {
     # The account has expired, so sshd and cron refuse it. Its subordinate ids are for rootless podman.
     id "$user" >/dev/null 2>&1 || useradd --user-group --no-create-home --no-log-init --home-dir /home/run \
         --shell /sbin/nologin --expiredate 1970-01-02 -K UID_MIN=30000 -K GID_MIN=30000 \
-        -K SUB_UID_MAX=2000000000 -K SUB_GID_MAX=2000000000 -K CREATE_MAIL_SPOOL=no "$user"
+        -K SUB_UID_MAX=2000000000 -K SUB_GID_MAX=2000000000 "$user"
     install -d -m 700 -o "$user" -g "$user" "$home"
     # The run sees a read-only system, its own home, temporary folders and processes, and no D-Bus, by which it could
     # have systemd start a process outside its cgroup. The address filter holds for all of that cgroup, containers too.
@@ -57,6 +57,7 @@ case $verb in
         install -d -m 700 "$homes/trash"
         [ ! -d "$home" ] || mv -T "$home" "$homes/trash/$key.$(date +%s%N)"
         ! id "$user" >/dev/null 2>&1 || userdel "$user"
+        rm -f "/var/mail/$user"
         ;;
     *) echo "'$verb' is not a verb"; exit 2 ;;
 esac

@@ -46,7 +46,7 @@ class Guest:
             *(f"guestfwd=tcp:{address}:80-cmd:socat - TCP:127.0.0.1:{to}" for address, to in relays.items()),
         ]
         boot = [
-            "root=/dev/vda rw console=ttyS0 quiet net.ifnames=0 mitigations=off",
+            "root=/dev/vda rw console=ttyS0 quiet net.ifnames=0 mitigations=off apparmor=0",
             f"systemd.setenv=AWS_ENDPOINT_URL={self.endpoint}",
             f"systemd.setenv=AWS_EC2_METADATA_SERVICE_ENDPOINT=http://{IMDS}",
         ]
