@@ -29,7 +29,17 @@ _IN_LAMBDAS = (
     "pipeline",
 )
 _NOT_IN_AGENT = ("cdk", "cdk.py", "functions", "statemachine", "cli", "views", "local", "__main__.py")
-_AGENT_SERVICES = ("cloudformation", "dynamodb", "logs", "s3", "secretsmanager", "ssm", "stepfunctions", "sts")
+_AGENT_SERVICES = (
+    "cloudformation",
+    "dynamodb",
+    "events",
+    "logs",
+    "s3",
+    "secretsmanager",
+    "ssm",
+    "stepfunctions",
+    "sts",
+)
 _SERVICE_MODEL = re.compile(r"(?:botocore|boto3)/data/([^/]+)/")
 
 Files = dict[str, bytes]

@@ -1,6 +1,7 @@
 """A customer's key, the builders' grants, and what installs the agent."""
 
 import json
+import re
 import runpy
 import zipfile
 from pathlib import Path
@@ -76,11 +77,14 @@ def test_an_isolated_builder_is_installed_so_and_the_outputs_say_what_builders_n
     assert secured.template()["Outputs"]["PhaseGateBuilderNeeds"]["Value"] == "image"
 
 
-def test_the_agents_archive_asks_for_all_that_the_impact_step_imports(secured):
+def test_the_agents_archive_has_the_models_of_its_services_and_asks_for_the_impact_steps_imports(secured):
     archives = [zipfile.ZipFile(path) for path in secured.folder.glob("asset.*.zip")]
     [archive] = [archive for archive in archives if "install.sh" in archive.namelist()]
     names = {line.partition("==")[0] for line in archive.read("impact-requirements.txt").decode().lower().split()}
     assert names >= {"pyyaml", "sqlglot", "tree-sitter", "unidiff"}
+    code = "".join(archive.read(name).decode() for name in archive.namelist() if "/phasegate/agent/" in name)
+    models = {name.split("/")[3] for name in archive.namelist() if name.startswith("lib/botocore/data/")}
+    assert {"s3", "events"} <= set(re.findall(r'client\("(\w+)"', code)) <= models
 
 
 def test_the_download_without_the_aws_cli_signs_as_botocore_does(monkeypatch):

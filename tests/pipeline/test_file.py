@@ -118,6 +118,7 @@ def test_values_keep_their_spelling_and_words_take_any_case(load):
         ("        cache: x", r"It belongs to a pipeline"),
         ("    retries: 1", r"It belongs to a phase"),
         ("    cache: {paths: a, keyFiles: b, key: c}", r"Use 'keyFiles'"),
+        ("    pool:\xa0linux", r":6: has a non-breaking space"),
         ("    zzz: 1", r"Use one of: shell, .*, phases, triggers"),
         ("      - {name: b, uses: actions/checkout@v4}", r"actions don't run here"),
         ("    concurrency: ${{ github.ref }}", r"Write a param as \${NAME}"),

@@ -1,6 +1,7 @@
 """Reads YAML into plain values that remember their lines and keep their spelling."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -73,8 +74,8 @@ def _decode(data: bytes) -> str:
     if "\0" in text:
         raise Malformed(1, "has NUL bytes, so it is not text. Save the file as UTF-8.")
     for number, line in enumerate(text.split("\n"), 1):
-        if line.lstrip(" ").startswith("\xa0"):
-            raise Malformed(number, "is indented with a non-breaking space. Use plain spaces.")
+        if re.match(r" *(-|(- )?\w+:)?\xa0", line):
+            raise Malformed(number, "has a non-breaking space where YAML needs a plain one. Replace it.")
     return text
 
 
