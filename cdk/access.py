@@ -1,4 +1,4 @@
-"""The managed policies for builders, operators and approvers."""
+"""The managed policies for builders, operators, approvers and those who clean."""
 
 from collections.abc import Mapping
 
@@ -25,6 +25,7 @@ class Access(Construct):
         self.builder = self.policy("Builder", self.builder_grants("${ec2:SourceInstanceARN}"))
         self.operator = self.policy("Operator", self._operator_grants())
         self.approver = self.policy("Approver", self._approver_grants())
+        self.cleaner = self.policy("Cleaner", self._cleaner_grants())
 
     def policy(self, name: str, grants: list[Grant]) -> iam.ManagedPolicy:
         policy = iam.ManagedPolicy(self, name, description=f"phasegate: {name}")
@@ -137,4 +138,17 @@ class Access(Construct):
             on_rows("Decide", ["GetItem", "PutItem"], table, ["approval#*"]),
             *key_grants(self._storage.key, "dynamodb", "states"),
             Grant("Wake", ["states:SendTaskSuccess"], ["*"], BY_TOKEN),
+        ]
+
+    def _cleaner_grants(self) -> list[Grant]:
+        storage, areas = self._storage, [f"{area}/*" for area in ("checkpoints", "artifacts", "impact")]
+        table, objects = storage.table.table_arn, [storage.bucket.arn_for_objects(area) for area in areas]
+        return [
+            self._find_stack,
+            Grant("List", ["dynamodb:Query"], [storage.index_arn]),
+            on_rows("DeleteRecords", ["GetItem", "Query", "DeleteItem"], table, ["run#*", "approval#*", "cleaning#*"]),
+            on_rows("NoteWhatIsLeft", ["PutItem"], table, ["cleaning#*"]),
+            *key_grants(storage.key, "dynamodb", "s3"),
+            Grant("ListObjects", ["s3:ListBucket"], [storage.bucket.bucket_arn], StringLike={"s3:prefix": areas}),
+            Grant("DeleteObjects", ["s3:DeleteObject"], objects, "Every run's objects."),
         ]

@@ -115,6 +115,11 @@ class PhaseGate(Construct):
         """To approve or reject a held phase."""
         return self._access.approver
 
+    @property
+    def cleaner_policy(self) -> iam.IManagedPolicy:
+        """To delete old runs and their objects, with `phasegate clean`."""
+        return self._access.cleaner
+
     def state_machine(self, pipeline: str) -> sfn.IStateMachine:
         return self._controller.machines[self._known(pipeline)]
 
@@ -136,6 +141,7 @@ class PhaseGate(Construct):
             raise UserError(f"groups: must be a list of Unix groups such as ['docker'], not {show(groups)}.")
         if isolated and (ways_out := ROOT_GROUPS & set(groups)):
             raise UserError(f"groups: {min(ways_out)} would let a run out of its isolation. `image` needs only podman.")
+        _require_own(builder)
         if builder.os_type == ec2.OperatingSystemType.WINDOWS:
             raise UserError("builder: the agent runs on Linux only. Choose a Linux image.")
         builder.role.add_managed_policy(self._access.builder)
@@ -219,9 +225,22 @@ class PhaseGate(Construct):
             "BuilderPolicyArn": self.builder_policy.managed_policy_arn,
             "OperatorPolicyArn": self.operator_policy.managed_policy_arn,
             "ApproverPolicyArn": self.approver_policy.managed_policy_arn,
+            "CleanerPolicyArn": self.cleaner_policy.managed_policy_arn,
             "InstallCommand": self._install_command(),
             "BuilderNeeds": ",".join(name for name, needed in needs.items() if needed) or "none",
             "ConsoleInput": json.dumps({"instanceId": "i-0123456789abcdef0"}),
         }
         for name, value in outputs.items():
             CfnOutput(self._stack, OUTPUT_PREFIX + name, value=value)
+
+
+def _require_own(builder: ec2.Instance | autoscaling.AutoScalingGroup) -> None:
+    """The CDK has no role or user data for an imported group, nor for one whose launch template is imported."""
+    try:
+        _ = builder.role, builder.user_data
+    except (AttributeError, RuntimeError):
+        raise UserError(
+            "builder: this app can't change its role and user data, as it is imported or its launch template lacks "
+            "them. Where it is defined, attach the output PhaseGateBuilderPolicyArn to its role, add "
+            f"PhaseGateInstallCommand to its user data, and tag a group {names.GROUP_TAG} with this stack's name."
+        ) from None

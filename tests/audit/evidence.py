@@ -9,7 +9,7 @@ ROLES = {
     "TriggerRole": "trigger",
     "MachineRole": "machine",
 }
-POLICIES = {"BuilderPolicyArn": "builder", "OperatorPolicyArn": "operator", "ApproverPolicyArn": "approver"}
+POLICIES = {f"{role.title()}PolicyArn": role for role in ("builder", "operator", "approver", "cleaner")}
 
 
 def save_evidence(cloud, path):

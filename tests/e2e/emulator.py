@@ -48,6 +48,9 @@ def describe(scope, headers, body):
     role, service = credential[1], {"monitoring": "cloudwatch"}.get(credential[2], credential[2])
     if service == "s3":
         bucket, _, key = scope["path"][1:].partition("/")
+        if "delete" in query:
+            keys = re.findall(r"<Key>(.*?)</Key>", body.decode())
+            return role, [("s3:DeleteObject", {"bucket": bucket, "key": key}) for key in keys]
         action = S3_ACTIONS.get(scope["method"], "AbortMultipartUpload") if key else "ListBucket"
         return role, [(f"s3:{action}", {"bucket": bucket, "key": key, "prefix": query.get("prefix")})]
     request = {}

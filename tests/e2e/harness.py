@@ -79,7 +79,7 @@ class Cloud:
         return self._clients[service, region]
 
     def spawn_cli(self, *arguments, env=None, **options):
-        role = "approver" if arguments[0] in ("approve", "reject") else "operator"
+        role = {"approve": "approver", "reject": "approver", "clean": "cleaner"}.get(arguments[0], "operator")
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
         command = [sys.executable, "-m", "phasegate", *map(str, arguments)]
         return subprocess.Popen(command, env=self.env(role) | (env or {}), **options)

@@ -42,7 +42,7 @@ def test_status_and_report_explain_a_stop_and_then_the_move(cloud, new_builder, 
 
     assert cloud.cli("report", run.name, cwd=tmp_path).stdout == f"{run.name}.html\n"
     page = (tmp_path / f"{run.name}.html").read_text()
-    assert '<path d="M' in page and 'class="out"' in page and 'class="baseline"></line>' in page and b.id in page
+    assert '<path d="M' in page and 'class="out"' in page and 'class="baseline"/>' in page and b.id in page
     with cloud.fault("operator", "cloudwatch:GetMetricData", a.id, error="AccessDenied"):
         assert cloud.cli("report", run.name, "-o", tmp_path / "denied.html").returncode == 0
     assert re.search(rf"{a.id}: AWS [^<]*GetMetricData", (tmp_path / "denied.html").read_text())

@@ -1,10 +1,12 @@
 """An app with a customer's key, roles and an isolated builder."""
 
 from aws_cdk import App, Stack
+from aws_cdk import aws_autoscaling as autoscaling
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_kms as kms
 
 from phasegate.cdk import PhaseGate
+from phasegate.errors import UserError
 
 app = App()
 stack = Stack(app, "PhaseGate")
@@ -17,4 +19,22 @@ builder = ec2.Instance(
     machine_image=ec2.MachineImage.latest_amazon_linux2023(),
 )
 gate.add_builder(builder, isolated=True)
+
+vpc, template = (
+    stack.node.find_child("Vpc"),
+    ec2.LaunchTemplate(
+        stack,
+        "Bare",
+        instance_type=ec2.InstanceType("c5.large"),
+        machine_image=ec2.MachineImage.latest_amazon_linux2023(),
+    ),
+)
+for group in (
+    autoscaling.AutoScalingGroup.from_auto_scaling_group_name(stack, "Imported", "fleet"),
+    autoscaling.AutoScalingGroup(stack, "Roleless", vpc=vpc, launch_template=template),
+):
+    try:
+        gate.add_builder(group)
+    except UserError as error:
+        print(error)
 app.synth()

@@ -38,6 +38,10 @@ def statements(secured, name):
     return next(found for key, found in policies.items() if name in key)["Properties"]["PolicyDocument"]["Statement"]
 
 
+def test_a_group_that_the_app_cannot_change_is_refused_with_what_to_do(secured):
+    assert secured.process.stdout.count("attach the output PhaseGateBuilderPolicyArn to its role") == 2
+
+
 def test_every_store_is_under_the_key(secured):
     [key] = secured.resources("KMS::Key")
     for kind in (
@@ -56,7 +60,7 @@ def test_every_store_is_under_the_key(secured):
 
 def test_whoever_may_call_a_store_may_use_the_key_through_it(secured):
     holders = ("CheckRole", "ControlRole", "SweepRole", "TriggerRole", "MachineRole")
-    for holder in (*holders, "AccessBuilder", "AccessOperator", "AccessApprover"):
+    for holder in (*holders, "AccessBuilder", "AccessOperator", "AccessApprover", "AccessCleaner"):
         granted = statements(secured, holder)
         called = {action.partition(":")[0] for found in granted for action in listed(found["Action"])}
         through = json.dumps([found["Condition"] for found in granted if found.get("Sid") == "UseKey"])

@@ -39,7 +39,8 @@ def describe(error: Exception) -> str:
         if code in _DENIED:
             policies = (
                 "PhaseGateOperatorPolicyArn "
-                "(to approve, PhaseGateApproverPolicyArn; for an agent, PhaseGateBuilderPolicyArn)"
+                "(to approve, PhaseGateApproverPolicyArn; to clean, PhaseGateCleanerPolicyArn; "
+                "for an agent, PhaseGateBuilderPolicyArn)"
             )
             return f"AWS denied {call}: {said}. Attach the policy in the stack's output {policies}."
         if code in _BAD_KEYS:

@@ -43,6 +43,7 @@ class Put:
 class Delete:
     pk: str
     sk: str
+    where: Mapping[str, Any] | None = None
 
 
 class Table:
@@ -105,7 +106,7 @@ class Table:
         items = [
             {"Put": self._put(c.row, c.where)}
             if isinstance(c, Put)
-            else {"Delete": {"TableName": self.name, "Key": _key(c.pk, c.sk)}}
+            else {"Delete": {"TableName": self.name, "Key": _key(c.pk, c.sk), **_condition(c.where)}}
             for c in changes
         ]
         return self._write("transact_write_items", TransactItems=items)

@@ -19,6 +19,7 @@ from phasegate.cli import (
     builders,
     cancel,
     check,
+    clean,
     demo,
     doctor,
     execute,
@@ -88,6 +89,7 @@ app.command()(logs.logs)
 app.command()(artifacts.artifacts)
 app.command()(report.report)
 app.command()(builders.builders)
+app.command()(clean.clean)
 app.command()(doctor.doctor)
 app.command()(check.check)
 app.command()(agent.agent)

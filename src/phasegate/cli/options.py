@@ -8,6 +8,9 @@ import typer
 
 from phasegate import DEFAULT_STACK as DEFAULT_STACK
 
+_SPAN = r"(\d{1,9}(?:\.\d+)?) ?(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?)?|d(?:ays?)?|w(?:eeks?)?) ?"
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
 StackOption = Annotated[
     str, typer.Option("--stack", metavar="NAME", envvar="PHASEGATE_STACK", help="The deployed stack's name.")
 ]
@@ -29,3 +32,11 @@ def whole_number(least: int, most: int | None = None) -> Callable[[str], int]:
         return number
 
     return parse
+
+
+def span_of_time(value: str) -> float:
+    """A parser for an option: the seconds in `90d`, `1h30m` or `2 weeks`."""
+    text = str(value).strip().lower()
+    if not re.fullmatch(f"(?:{_SPAN})+", text) or re.search(r"\dM\b", str(value)):  # 6M may mean months
+        raise typer.BadParameter(f"{value!r}. Give a number and a unit, such as 30m, 12h or 90d.")
+    return sum(float(number) * _SECONDS[unit[0]] for number, unit in re.findall(_SPAN, text))

@@ -87,10 +87,17 @@ def read_journal(table: Table, run: Run, after: int = 0) -> list[Entry]:
 
 
 def listed_runs(table: Table, name: str, limit: int | None = None) -> Iterator[str]:
-    """The ids on a list, the latest started first. Format 1 has the list in one piece."""
-    parts = [table.listed(part, descending=True, limit=limit) for part in (name, *shards(name))]
-    keys = (row["pk"] for row in heapq.merge(*parts, key=lambda row: row["order"], reverse=True))
-    return (key.removeprefix(PARTITION) for key in keys if key.startswith(PARTITION))
+    return (run_id for run_id, _ in listed_starts(table, name, limit))
+
+
+def listed_starts(
+    table: Table, name: str, limit: int | None = None, *, since: float = 0, until: float = 1e12
+) -> Iterator[tuple[str, float]]:
+    """The ids on a list and their latest starts, the latest first. Format 1 has the list in one piece."""
+    span = (f"{max(0, since):017.3f}", f"{max(0, until):017.3f}")
+    parts = [table.listed(part, *span, descending=True, limit=limit) for part in (name, *shards(name))]
+    rows = heapq.merge(*parts, key=lambda row: row["order"], reverse=True)
+    return ((row["pk"].removeprefix(PARTITION), float(row["order"])) for row in rows if row["pk"].startswith(PARTITION))
 
 
 def owed_by(table: Table, run_id: str) -> list[Owed]:

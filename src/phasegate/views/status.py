@@ -2,54 +2,18 @@
 
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from itertools import islice
 
 from phasegate.controller import journal, words
 from phasegate.controller.record import FAILURES, Analysis
 from phasegate.controller.states import AwaitingCredit
-from phasegate.controller.store import CLOSED_LIST, OPEN_LIST, listed_runs, load_run
 from phasegate.views import narration
 from phasegate.views.advice import next_steps
 from phasegate.views.printer import Part, Printer, marked, style_of
 from phasegate.views.stack import Stack
-from phasegate.views.story import FINALLY, SETUP, UNREPORTED, Story, standing
+from phasegate.views.story import FINALLY, SETUP, UNREPORTED, Story
 from phasegate.views.text import duration, output_lines, utc
 
 TAIL_LINES, HISTORY_LINES = 20, 60
-
-
-def recent_runs(stack: Stack, limit: int) -> list[Story]:
-    """Without their journals. Those that are running come first, however old."""
-    ids = dict.fromkeys(
-        i for name in (OPEN_LIST, CLOSED_LIST) for i in islice(listed_runs(stack.table, name, limit), limit)
-    )
-    with ThreadPoolExecutor(8) as pool:
-        runs = filter(None, pool.map(partial(load_run, stack.table), ids))
-        found = list(pool.map(partial(standing, stack.table), runs))
-    stories = [Story(run, summary=summary, gaps=[gap] if gap else []) for run, summary, gap in found]
-    return sorted(stories, key=lambda story: (story.summary is not None, -story.run.execution.started_at))[:limit]
-
-
-def show_runs(printer: Printer, stack: Stack, stories: Sequence[Story]) -> None:
-    if not stories:
-        start = stack.command("execute", stack.deployment.pipelines[0], "--instance-id", "ID")
-        printer.say(f"There are no runs yet. Start one with: {start}")
-        return
-    rows: list[list[Part]] = []
-    for story in stories:
-        run = story.run
-        done = sum(map(run.is_finished, run.order))
-        detail = story.error or _doing(story)
-        rows.append(
-            [
-                *(run.id, run.pipeline, marked(story.status), f"{done}/{len(run.order)}"),
-                *(run.builder.id if run.builder else "-", _ago(run.execution.started_at)),
-                detail if len(detail) <= 70 else detail[:67] + "...",
-            ]
-        )
-    printer.table(rows, header=("RUN", "PIPELINE", "STATUS", "PHASES", "BUILDER", "STARTED", "DETAIL"))
 
 
 def show_run(printer: Printer, stack: Stack, story: Story) -> None:
@@ -85,7 +49,7 @@ def show_tail(printer: Printer, story: Story) -> None:
 def situation(story: Story) -> list[list[str]]:
     rows = [["Why:", why]] if (why := narration.why(story.summary)) else []
     if not story.summary:
-        rows.append(["Now:", _doing(story)])
+        rows.append(["Now:", doing(story)])
     if story.held:
         request = story.of_type(journal.ApprovalRequested)[-1]
         rows += [["Why:", text] for text in (request.hazard, request.reason) if text]
@@ -145,7 +109,7 @@ def history_rows(story: Story) -> list[list[Part]]:
     return [[utc(at, "%m-%d %H:%M:%S"), marked(remark.label), remark.text] for at, remark in told if remark]
 
 
-def _doing(story: Story) -> str:
+def doing(story: Story) -> str:
     if story.summary:
         return ""
     active = [f"{a.name} on {a.builder.id}" for a in story.run.unreported.values() if a.silent_at is None]
@@ -156,10 +120,6 @@ def _section(printer: Printer, title: str, rows: Sequence[Sequence[Part]]) -> No
     printer.line()
     printer.say((title, "bold"))
     printer.table(rows, indent="  ")
-
-
-def _ago(at: float) -> str:
-    return f"{duration(time.time() - at)} ago"
 
 
 def _short(value: object) -> str:

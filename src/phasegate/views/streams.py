@@ -83,7 +83,7 @@ class Stream:
 
     def _ends_without_a_call(self) -> bool:
         """Where the record's tail is all of the output, or shows that the last page was the last."""
-        tail = (self.attempt.result or {}).get("tail")
+        tail = self.attempt.result.get("tail") if self.attempt.result else None
         if tail is not None and not self._ending and len(tail.encode(errors="replace")) < SHORT_TAIL_BYTES:
             self._show(output_lines(tail))
             return True

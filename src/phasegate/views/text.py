@@ -1,6 +1,7 @@
 """Makes text safe for a terminal, and writes times and amounts one way."""
 
 import re
+import time
 from datetime import UTC, datetime
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
@@ -36,6 +37,10 @@ def duration(seconds: float) -> str:
         return f"{minutes} min {rest} s" if minutes else f"{rest} s"
     hours, minutes = divmod(minutes, 60)
     return f"{hours} h {minutes} min" if hours < 48 else f"{hours // 24} days"
+
+
+def ago(at: float) -> str:
+    return f"{duration(time.time() - at)} ago"
 
 
 def utc(at: float, pattern: str = "%Y-%m-%d %H:%M:%S") -> str:
