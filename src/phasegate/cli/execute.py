@@ -1,6 +1,8 @@
 """`phasegate execute` and `resume`. Flags are named for the input's keys, and their values are passed on as text."""
 
+import inspect
 import os
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
 import typer
@@ -12,89 +14,72 @@ def _flag(metavar: str, text: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=text, show_default=False)
 
 
-InstanceId = Annotated[str, _flag("ID", "The builder: an instance id, ext-NAME, or self for this machine.")]
-Pool = Annotated[str, _flag("NAME", "Take any free builder of this pool.")]
-Region = Annotated[str, _flag("NAME", "The builder's region. The stack's comes from AWS_REGION.", "--region")]
-Phase = Annotated[str, _flag("NAME", "Run only this phase, or all.")]
-StartPhase = Annotated[str, _flag("NAME", "Leave out the phases before this one.")]
-SkipPhases = Annotated[list[str] | None, _flag("A,B", "Skip these phases.")]
-Params = Annotated[list[str] | None, _flag("NAME=VALUE", "A param of the pipeline. Repeat it for more.", "--param")]
-UpdateParams = Annotated[bool, typer.Option("--update-params", help="Let a known run take other params.")]
-Rerun = Annotated[list[str] | None, _flag("A,B", "Do these finished phases again.")]
-RerunFrom = Annotated[str, _flag("NAME", "Do this phase again, and all after it.")]
-HealthCheck = Annotated[bool | None, typer.Option(help="Check the network before each phase.", show_default=False)]
-Threshold = Annotated[str, _flag("PERCENT", "The drop in throughput at which the drop rule stops a run.")]
-Policy = Annotated[str, _flag("auto|drop", "How the network is judged.")]
-OnDegraded = Annotated[str, _flag("stop|wait|move", "What a run does when its builder fails the check.")]
-Detach = Annotated[bool, typer.Option("--detach", help="Return once the run has started.")]
-Json = Annotated[
-    bool, typer.Option("--json", help="Print the summary on standard output, and the rest on standard error.")
-]
-
-
-def execute(
-    context: typer.Context,
-    pipeline: Annotated[str, typer.Argument(metavar="PIPELINE", help="A deployed pipeline's name.")],
-    instance_id: InstanceId = "",
-    pool: Pool = "",
-    region: Region = "",
-    run_id: Annotated[str, _flag("ID", "Name the run. A known id resumes that run.")] = "",
-    phase: Phase = "",
-    start_phase: StartPhase = "",
-    skip_phases: SkipPhases = None,
-    params: Params = None,
-    update_params: UpdateParams = False,
-    rerun: Rerun = None,
-    rerun_from: RerunFrom = "",
-    network_health_check: HealthCheck = None,
-    network_throughput_drop_threshold: Threshold = "",
-    network_policy: Policy = "",
-    on_degraded: OnDegraded = "",
-    detach: Detach = False,
-    as_json: Json = False,
+def _shared_flags(
+    instance_id: Annotated[str, _flag("ID", "The builder: an instance id, ext-NAME, or self for this machine.")] = "",
+    pool: Annotated[str, _flag("NAME", "Take any free builder of this pool.")] = "",
+    region: Annotated[str, _flag("NAME", "The builder's region. The stack's comes from AWS_REGION.", "--region")] = "",
+    phase: Annotated[str, _flag("NAME", "Run only this phase, or all.")] = "",
+    start_phase: Annotated[str, _flag("NAME", "Leave out the phases before this one.")] = "",
+    skip_phases: Annotated[list[str] | None, _flag("A,B", "Skip these phases.")] = None,
+    params: Annotated[
+        list[str] | None, _flag("NAME=VALUE", "A param of the pipeline. Repeat it for more.", "--param")
+    ] = None,
+    update_params: Annotated[bool, typer.Option("--update-params", help="Let a known run take other params.")] = False,
+    rerun: Annotated[list[str] | None, _flag("A,B", "Do these finished phases again.")] = None,
+    rerun_from: Annotated[str, _flag("NAME", "Do this phase again, and all after it.")] = "",
+    network_health_check: Annotated[
+        bool | None, typer.Option(help="Check the network before each phase.", show_default=False)
+    ] = None,
+    network_throughput_drop_threshold: Annotated[
+        str, _flag("PERCENT", "The drop in throughput at which the drop rule stops a run.")
+    ] = "",
+    network_policy: Annotated[str, _flag("auto|drop", "How the network is judged.")] = "",
+    on_degraded: Annotated[str, _flag("stop|wait|move", "What a run does when its builder fails the check.")] = "",
+    detach: Annotated[bool, typer.Option("--detach", help="Return once the run has started.")] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print the summary on standard output, and the rest on standard error.")
+    ] = False,
     stack: StackOption = DEFAULT_STACK,
+) -> None:
+    """Only its signature is used."""
+
+
+def _with_shared_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer reads a command's flags from its signature. This puts the shared ones in place of `**flags`."""
+    *own, _ = inspect.signature(command).parameters.values()
+    shared = inspect.signature(_shared_flags).parameters.values()
+    vars(command)["__signature__"] = inspect.Signature([*own, *shared])
+    return command
+
+
+@_with_shared_flags
+def execute(
+    pipeline: Annotated[str, typer.Argument(metavar="PIPELINE", help="A deployed pipeline's name.")],
+    run_id: Annotated[str, _flag("ID", "Name the run. A known id resumes that run.")] = "",
+    **flags: Any,
 ) -> None:
     """Start a run and follow it. Ctrl-C detaches; TERM cancels the run.
 
     Exits 0 when every phase is done, 1 when one failed, 2 on bad input, 75 when the run stopped and can be resumed,
     and 130 when it was cancelled.
     """
-    from phasegate.views.launch import launch
-    from phasegate.views.request import make_request
-    from phasegate.views.stack import Stack
-
-    request = make_request(context.params, os.environ)
-    raise typer.Exit(launch(Stack(stack), pipeline.strip(), request, detach=detach, as_json=as_json))
+    _launch(pipeline.strip(), os.environ, run_id=run_id, **flags)
 
 
-def resume(
-    context: typer.Context,
-    run_id: RunIdArgument,
-    instance_id: InstanceId = "",
-    pool: Pool = "",
-    region: Region = "",
-    phase: Phase = "",
-    start_phase: StartPhase = "",
-    skip_phases: SkipPhases = None,
-    params: Params = None,
-    update_params: UpdateParams = False,
-    rerun: Rerun = None,
-    rerun_from: RerunFrom = "",
-    network_health_check: HealthCheck = None,
-    network_throughput_drop_threshold: Threshold = "",
-    network_policy: Policy = "",
-    on_degraded: OnDegraded = "",
-    detach: Detach = False,
-    as_json: Json = False,
-    stack: StackOption = DEFAULT_STACK,
-) -> None:
+@_with_shared_flags
+def resume(run_id: RunIdArgument, **flags: Any) -> None:
     """Go on with a run at its first unfinished phase, and follow it.
 
     It keeps its builder, phases, params and settings, except where a flag says otherwise. Exits as execute does.
     """
+    _launch(None, {}, run_id=run_id, **flags)
+
+
+def _launch(pipeline: str | None, environ: Mapping[str, str], **flags: Any) -> None:
     from phasegate.views.launch import launch
     from phasegate.views.request import make_request
     from phasegate.views.stack import Stack
 
-    request, found = make_request(context.params, {}), Stack(stack)
-    raise typer.Exit(launch(found, found.run(run_id).pipeline, request, detach=detach, as_json=as_json))
+    request, stack = make_request(flags, environ), Stack(flags["stack"])
+    name = stack.run(flags["run_id"]).pipeline if pipeline is None else pipeline
+    raise typer.Exit(launch(stack, name, request, detach=flags["detach"], as_json=flags["as_json"]))
