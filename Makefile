@@ -43,6 +43,7 @@ bench: setup
 	$(BIN)/python -m benchmarks.gate
 	$(BIN)/python -m benchmarks.controller
 	$(BIN)/python -m benchmarks.agent
+	$(BIN)/python -m benchmarks.pipelines
 	$(BIN)/python -m benchmarks.scan
 
 schemas: setup

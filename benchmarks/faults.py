@@ -4,7 +4,9 @@ The seed fixes the faults' order and kinds. Which call or phase each one hits de
 """
 
 import argparse
+import copy
 import random
+import shutil
 import signal
 import sys
 import threading
@@ -17,18 +19,23 @@ import psutil
 from botocore.exceptions import ClientError
 
 from benchmarks.cloud import deployed, report
+from phasegate.agent.folder import TaskFolder
 from tests.e2e.harness import until
 
 PHASES = ("a", "b", "c")
 MAX_EXECUTIONS = 30
 # The lock is held by every process of an attempt, on any builder, so a second attempt that finds it taken overlaps.
+# That includes a child that leaves its session, its parent and its environment, and that only a success ends by itself.
 SCRIPT = """
 exec 9>> "$OUT/$PHASEGATE_RUN_ID.lock"
 flock -n 9 || echo overlap >> "$OUT/$PHASEGATE_RUN_ID.trace"
 echo "start $PHASEGATE_PHASE $PHASEGATE_ATTEMPT" >> "$OUT/$PHASEGATE_RUN_ID.trace"
-for earlier in {earlier}; do test -e "data/$earlier"; done
+child=$(setsid env -i /bin/sh -c 'trap "" TERM; exec sleep 900' >/dev/null 2>&1 & echo $!)
+for earlier in {earlier}; do test -e "data/$earlier" || echo missing >> "$OUT/$PHASEGATE_RUN_ID.trace"; done
+if [ "$HANGS" = "$PHASEGATE_PHASE$PHASEGATE_ATTEMPT" ]; then sleep 900; fi
 sleep "$SECONDS_EACH"
 mkdir -p data; touch "data/$PHASEGATE_PHASE"
+kill -9 "$child"
 echo "end $PHASEGATE_PHASE $PHASEGATE_ATTEMPT" >> "$OUT/$PHASEGATE_RUN_ID.trace"
 """
 PIPELINE = {
@@ -39,9 +46,12 @@ PIPELINE = {
     "waitSeconds": 20,
     "networkBaselineGbps": 0.75,
     "networkBurstGbps": 10,
-    "params": {"OUT": "", "SECONDS_EACH": ""},
+    "params": {"OUT": "", "SECONDS_EACH": "", "HANGS": ""},
     "checkpoint": ["data"],
-    "phases": [{"name": name, "run": SCRIPT.format(earlier=" ".join(PHASES[:n]))} for n, name in enumerate(PHASES)],
+    "phases": [
+        {"name": name, "run": SCRIPT.format(earlier=" ".join(PHASES[:n])), "timeoutSeconds": 6, "retries": 1}
+        for n, name in enumerate(PHASES)
+    ],
 }
 
 
@@ -52,16 +62,62 @@ class Chaos:
         self._hurt = set()
 
     def run(self):
+        faults = [self.kill_agent, self.kill_agent, self.lose_builder, self.throttle_network, self.cancel]
+        faults += [self.start_twin, self.delete_workspace, self.delete_workspace]
         with ThreadPoolExecutor(len(self.builders)) as pool:
-            while not self.done.wait(self.rng.uniform(1, 4)):
-                fault = self.rng.choice(
-                    [self.kill_agent, self.kill_agent, self.lose_builder, self.throttle_network, self.cancel]
+            started = []
+            while not self.done.wait(self.rng.uniform(1, 3)):
+                fault, builder, seconds = (
+                    self.rng.choice(faults),
+                    self.rng.choice(self.builders),
+                    self.rng.uniform(0, 12),
                 )
-                builder, seconds = self.rng.choice(self.builders), self.rng.uniform(0, 12)
                 if builder not in self._hurt:
                     self._hurt.add(builder)
-                    self.counts[fault.__name__.replace("_", " ")] += 1
-                    pool.submit(fault, builder, seconds).add_done_callback(lambda _, b=builder: self._hurt.remove(b))
+                    started.append(pool.submit(self._inject, fault, builder, seconds))
+        for future in started:
+            future.result()
+
+    def _inject(self, fault, builder, seconds):
+        if fault(builder, seconds) is not False:
+            self.counts[fault.__name__.replace("_", " ")] += 1
+        self._hurt.remove(builder)
+
+    def start_twin(self, builder, seconds):
+        """A second agent with the same identity. At times the first is frozen until the twin has taken its place."""
+        twin, freezes = copy.copy(builder), seconds < 4
+        twin.log = builder.log.with_name("twin.log")
+        twin.command = [f"{part}-twin" if part == str(builder.workdir) else part for part in builder.command]
+        if freezes:
+            builder.process.send_signal(signal.SIGSTOP)
+        twin.start(wait=freezes)
+        builder.process.send_signal(signal.SIGCONT)
+        with suppress(AssertionError):
+            until(lambda: twin.process.poll() is not None, 15)
+        twin.process.terminate()
+        twin.process.wait()
+        if freezes:
+            self.kill_agent(builder, 0)
+
+    def delete_workspace(self, builder, seconds):
+        """Between two phases of a run. The agent is held still, so that it can't begin the next meanwhile."""
+
+        def is_between_tasks():
+            return all(TaskFolder(path).result.read() for path in builder.workdir.glob("tasks/*"))
+
+        def delete():
+            live = [path.with_name("workspace") for path in builder.workdir.glob("runs/*/session")]
+            if not (is_between_tasks() and live and (live[0] / "data").exists()):
+                return False
+            builder.process.send_signal(signal.SIGSTOP)
+            try:
+                return is_between_tasks() and not shutil.rmtree(live[0])
+            finally:
+                builder.process.send_signal(signal.SIGCONT)
+
+        with suppress(AssertionError):
+            return until(delete, 5 + seconds)
+        return False
 
     def kill_agent(self, builder, seconds):
         builder.kill_agent()
@@ -127,6 +183,8 @@ def audit(cloud, folder, run_id):
     ends = [(line[1], int(line[2])) for line in trace if line[0] == "end"]
     return Counter(
         overlaps=trace.count(["overlap"]),
+        missing=trace.count(["missing"]),
+        timed_out=sum(entry["type"] == "result" and entry["result"]["status"] == "timed_out" for entry in journal),
         repeats=sum(attempt > finished.get(name, attempt) for name, attempt in starts) + len(starts) - len(set(starts)),
         cut_off=len(starts) - len(ends),
         unreported=len(ends) - len({name for name, _ in ends}),
@@ -145,7 +203,12 @@ def main():
     with deployed({"job": PIPELINE}, options.agents) as (cloud, builders, folder):
         chaos = Chaos(cloud, builders, options.seed)
         jobs = {
-            f"run-{n}": {"OUT": str(folder), "SECONDS_EACH": f"{rng.uniform(0.1, 2):.1f}"} for n in range(options.runs)
+            f"run-{n}": {
+                "OUT": str(folder),
+                "SECONDS_EACH": f"{rng.uniform(0.1, 2):.1f}",
+                "HANGS": rng.choice(["a1", "b1", "c1", *[""] * 17]),
+            }
+            for n in range(options.runs)
         }
         with ExitStack() as faults, ThreadPoolExecutor(options.agents + 1) as pool:
             calls = ("builder|control|sweep", "(dynamodb|states|s3):.*")
@@ -163,8 +226,8 @@ def main():
                 {"dropped replies": dropped() + lost(), "throttled calls": throttled(), "lost status events": silent()}
             )
         with suppress(AssertionError):
-            until(lambda: cloud.sweep() or not (cloud.rows("lease") or any(map(processes_of, builders))), 30)
-        leases, processes = len(cloud.rows("lease")), sum(len(processes_of(builder)) for builder in builders)
+            until(lambda: cloud.sweep() or not any(cloud.is_leased(b) or processes_of(b) for b in builders), 30)
+        leases, processes = sum(map(cloud.is_leased, builders)), sum(len(processes_of(builder)) for builder in builders)
         found = sum((audit(cloud, folder, run_id) for run_id in jobs), Counter())
     stuck, every = (
         sum("SUCCEEDED" not in ending for ending in endings),
@@ -175,13 +238,14 @@ def main():
     zeros = {
         "Finished phases that ran again": found["repeats"],
         "Overlapping attempts": found["overlaps"],
-        "Phases that missed an earlier phase's files": every["PhaseGate.PhaseFailed"],
+        "Phases that missed an earlier phase's files": found["missing"],
         "Runs that never finished": stuck,
         "Leases left": leases,
         "Processes left": processes,
     }
     counts = {
-        "Attempts that were cut off, and began again": found["cut_off"],
+        "Attempts that timed out beside a detached child": found["timed_out"],
+        "Attempts that were cut off, and began again": found["cut_off"] - found["timed_out"],
         "Attempts that ended unreported, and began again": found["unreported"],
         "Results adopted with no callback": found["adopted"],
         "Moves to another builder": found["moves"],

@@ -59,7 +59,7 @@ def reach(guest, pipeline):
     script = "\n".join(
         f'if ({how}) >/dev/null; then echo {what}=yes >> "$PHASEGATE_OUTPUT"; fi' for what, how in tries.items()
     )
-    return set(succeed(guest, pipeline, ONE=script).summary["outputs"]), set(tries)
+    return set(succeed(guest, pipeline, ONE=script).summary.get("outputs", ())), set(tries)
 
 
 def check_a_container(guest, setup):
