@@ -37,7 +37,7 @@ test-install: setup
 
 test-vm: setup
 	$(BIN)/python -m tests.vm.disk
-	TEST_VM=1 $(BIN)/pytest -v --maxfail 3 tests/vm
+	TEST_VM=1 $(BIN)/pytest -v -n 2 --dist loadfile --maxfail 3 --durations 5 tests/vm
 
 bench: setup
 	$(BIN)/python -m benchmarks.gate

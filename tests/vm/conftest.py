@@ -1,27 +1,19 @@
-"""One guest serves every test, in the order of the file: it is a plain builder first, and then an isolated one."""
+"""Each file has a guest of its own, which serves its tests in their order."""
 
 import os
-from pathlib import Path
 
 import pytest
 
-from tests.e2e.harness import Cloud
-from tests.vm.guest import Guest
+from tests.vm.guest import booted
 
 collect_ignore_glob = [] if os.environ.get("TEST_VM") else ["test_*.py"]
+pytest.register_assert_rewrite("tests.vm.runs")
 
 
-@pytest.fixture(scope="session")
-def guest(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("vm")
-    cloud = Cloud(folder / "cloud")
-    try:
-        cloud.start(Path(__file__).with_name("pipelines.yaml"), owned=True)
-        cloud.client("ssm").put_parameter(Name="/vm/token", Value="the-secret-token", Type="SecureString")
-        with Guest(cloud, folder) as found:
-            yield found
-    finally:
-        cloud.local.stop()
+@pytest.fixture(scope="module")
+def guest(request, tmp_path_factory):
+    with booted(tmp_path_factory.mktemp("vm"), getattr(request.module, "WITH_IMPACT", False)) as found:
+        yield found
 
 
 @pytest.fixture(autouse=True)

@@ -3,11 +3,14 @@
 import json
 import socket
 import subprocess
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from urllib.parse import urlsplit
 
+import yaml
+
 from phasegate.local.imds import ImdsStandIn
-from tests.e2e.harness import until
+from tests.e2e.harness import Cloud, until
 from tests.vm import disk
 
 CLOUD, IMDS = "10.0.2.100", "10.0.2.101"
@@ -23,6 +26,23 @@ mkdir -p /srv/image/bin /srv/image/etc; cd /srv/image; cp /bin/busybox bin; chro
 echo in-the-image > etc/marker; tar cf /srv/image.tar .
 """
 IMAGE = "localhost/tools:1"
+
+
+@contextmanager
+def booted(folder, with_impact=False):
+    """A guest and its stack. The impact step's parsers take an emulated processor a minute to install."""
+    config = yaml.safe_load(Path(__file__).with_name("pipelines.yaml").read_text())
+    if not with_impact:
+        del config["pipelines"]["guarded"]
+    (folder / "phasegate.yaml").write_text(yaml.safe_dump(config))
+    cloud = Cloud(folder / "cloud")
+    try:
+        cloud.start(folder / "phasegate.yaml", owned=True)
+        cloud.client("ssm").put_parameter(Name="/vm/token", Value="the-secret-token", Type="SecureString")
+        with Guest(cloud, folder) as guest:
+            yield guest
+    finally:
+        cloud.local.stop()
 
 
 class Guest:

@@ -1,4 +1,4 @@
-# Each command runs the script that a test passes for it.
+# Each command runs the script that a test passes for it. A task costs seconds here, so there is none to spare.
 pipelines:
   plain: &plain
     networkHealthCheck: false
@@ -8,22 +8,29 @@ pipelines:
     env: {AWS_EC2_METADATA_DISABLED: "true"}
     secrets: {TOKEN: /vm/token}
     checkpoint: [data]
-    artifacts: reports/**
-    setup: eval "$SETUP"
-    finally: eval "$FINALLY"
     phases:
-      - {name: one, run: eval "$ONE"}
-      - {name: two, run: eval "$TWO"}
+      - {name: one, run: eval "$ONE", artifacts: reports/**}
+      - &two {name: two, run: eval "$TWO", when: {params: {TWO: "**"}}}
 
   sealed:
     <<: *plain
     isolated: true
 
+  hooked:
+    <<: *plain
+    setup: eval "$SETUP"
+    finally: eval "$FINALLY"
+
   boxed:
     <<: *plain
+    setup: eval "$SETUP"
     phases:
-      - {name: one, run: eval "$ONE", image: "${IMAGE}", role: "arn:aws:iam::000000000000:role/deploy"}
-      - {name: two, run: eval "$TWO"}
+      - name: one
+        run: eval "$ONE"
+        image: ${IMAGE}
+        role: arn:aws:iam::000000000000:role/deploy
+        artifacts: reports/**
+      - *two
 
   hasty:
     <<: *plain
@@ -34,8 +41,16 @@ pipelines:
     <<: *plain
     cache: {paths: deps, keyFiles: lock}
     phases:
-      - {name: one, run: mkdir reports; echo made | tee lock > reports/file}
-      - {name: two, run: eval "$TWO", image: "${IMAGE}", artifactsFrom: one}
+      - {name: one, run: echo made | tee lock > file, artifacts: file}
+      - {name: two, run: eval "$TWO", artifactsFrom: one}
+
+  timed:
+    <<: *plain
+    secrets: {}
+    phases:
+      - {name: first, run: eval "$ONE"; eval "$SETUP"}
+      - {name: later, run: eval "$ONE"}
+      - {name: boxed, run: eval "$ONE", image: "${IMAGE}"}
 
   guarded:
     networkHealthCheck: false
