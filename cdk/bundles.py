@@ -51,7 +51,10 @@ def lambda_files(plans: Mapping[str, Plan]) -> Files:
     files |= dict(_tree(HERE.parent / "functions", "phasegate/functions"))
     files |= dict(_installed(["aws-lambda-powertools", "wcmatch"]))
     files |= {f"plans/{digest(plan)}.json": json.dumps(plan).encode() for plan in plans.values()}
-    inputs = {name: [trigger["input"] for trigger in plan["triggers"]] for name, plan in plans.items()}
+    inputs = {
+        name: {"inputs": [trigger["input"] for trigger in plan["triggers"]], "ordered": "concurrency" in plan}
+        for name, plan in plans.items()
+    }
     return files | {"triggers.json": json.dumps(inputs).encode()}
 
 

@@ -14,6 +14,7 @@ from aws_cdk import aws_sqs as sqs
 from aws_cdk import aws_stepfunctions as sfn
 from constructs import Construct
 
+from phasegate.errors import UserError
 from phasegate.health.registry import iam_actions
 from phasegate.pipeline.plan import Plan
 
@@ -41,6 +42,10 @@ class Controller(Construct):
         super().__init__(scope, "Controller")
         stack, table = Stack.of(self), storage.table
         self._storage, self._log_retention, self._removal = storage, log_retention, removal
+        self._cancels_older = any(
+            plan["concurrency"]["cancelOlder"] for plan in plans.values() if "concurrency" in plan
+        )
+        self._scaled: dict[str, str] = {}
         self._code = lambda_.Code.from_asset(
             str(bundles.write_zip(bundles.lambda_files(plans), scratch / "lambdas.zip"))
         )
@@ -104,6 +109,22 @@ class Controller(Construct):
         give(role, key_grants(storage.key, "dynamodb"))
         self.machines = {name: self._machine(plan, role, scratch) for name, plan in plans.items()}
 
+    def size(self, pool: str, group_name: str) -> None:
+        """Lets the controller size that group, and no other."""
+        if pool in self._scaled:
+            raise UserError(f"scale: the pool {pool} already has a group that is scaled. Give this one another pool.")
+        self._scaled[pool] = group_name
+        arn = names.arn("autoscaling", f"autoScalingGroup:*:autoScalingGroupName/{group_name}")
+        actions = ["autoscaling:SetDesiredCapacity", "autoscaling:TerminateInstanceInAutoScalingGroup"]
+        grants = [Grant(f"SizeGroup{len(self._scaled)}", actions, [arn], "The wildcard stands for the group's id.")]
+        if len(self._scaled) == 1:
+            grants.append(Grant("ReadGroups", ["autoscaling:DescribeAutoScalingGroups"], ["*"], NO_RESOURCE))
+        for function in (self.control, self.sweep):
+            assert isinstance(function.role, iam.Role)
+            give(function.role, grants)
+            # A group's name can hold any character but the colon.
+            function.add_environment("SCALED", ":".join(f"{name}={group}" for name, group in self._scaled.items()))
+
     def _bookkeeping(self) -> list[Grant]:
         stack, storage = Stack.of(self), self._storage
         actions = [f"dynamodb:{action}" for action in ("GetItem", "PutItem", "UpdateItem", "DeleteItem", "Query")]
@@ -127,7 +148,9 @@ class Controller(Construct):
                 StringEquals={"events:source": "phasegate"},
             ),
             Grant("LookUpBandwidth", ["ec2:DescribeInstanceTypes"], ["*"], NO_RESOURCE),
-            Grant("WakeRuns", ["states:SendTaskSuccess"], ["*"], BY_TOKEN),
+            Grant("WakeRuns", ["states:SendTaskSuccess", "states:SendTaskFailure"], ["*"], BY_TOKEN),
+            *[Grant("CancelOlder", ["states:StopExecution"], [names.executions_arn(stack)], "This stack's executions.")]
+            * self._cancels_older,
             *key_grants(storage.key, "dynamodb", "s3", "sns", "states"),
             Grant("Notify", ["sns:Publish"], [self.topic.topic_arn]),
             Grant("FindGroup", ["autoscaling:DescribeAutoScalingInstances"], ["*"], NO_RESOURCE),

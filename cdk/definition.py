@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from phasegate.pipeline.plan import Plan, digest, phase_names
+from phasegate.pipeline.plan import Plan, digest
 
 ASL = Path(__file__).resolve().parent.parent / "statemachine"
 _ROUTED = (
@@ -23,20 +23,33 @@ _ROUTED = (
 
 def definition(plan: Plan) -> dict[str, Any]:
     """`${...}` is left for CloudFormation. No text of the user's gets in but the phases' names."""
-    names, parts = phase_names(plan), _load("parts.json")
     machine: dict[str, Any] = _load("run.json", plan=digest(plan))
-    states = machine["States"]
-    for name, following in zip(names, [*(f"Check {name}" for name in names[1:]), "Succeed"], strict=True):
-        states |= _load("phase.json", phase=name, following=following)
-    targets = [*(f"{verb} {name}" for name in names for verb in ("Check", "Run")), *_ROUTED]
+    states, groups = machine["States"], plan.get("groups", {})
+    names = list(dict.fromkeys(phase.get("group", phase["name"]) for phase in plan["phases"]))
+    entries = [f"Fork {name}" if name in groups else f"Check {name}" for name in names]
+    for name, following in zip(names, [*entries[1:], "Succeed"], strict=True):
+        if name not in groups:
+            states |= _load("phase.json", phase=name, following=following)
+            continue
+        states |= _load("group.json", group=name)
+        for index, branch in enumerate(groups[name]["branches"]):
+            states[f"Fork {name}"]["Branches"].append(found := _load("branch.json", phase=branch, index=str(index)))
+            _fill_in(found["States"], plan)
+    targets = [*entries, *(f"Run {name}" for name in names if name not in groups), *_ROUTED]
     states["Route"]["Choices"] = [{"Variable": "$.next", "StringEquals": target, "Next": target} for target in targets]
+    _fill_in(states, plan)
+    return machine
+
+
+def _fill_in(states: dict[str, Any], plan: Plan) -> None:
+    """Puts in the parts that the states `Use`."""
+    parts = _load("parts.json")
     for name, state in states.items():
         while "Use" in state:
             used = state.pop("Use")
             state = parts[used] | state
         text = json.dumps(state).replace('"{heartbeat}"', str(plan["heartbeatSeconds"]))
         states[name] = json.loads(text.replace("{next}", state.get("Next", "")))
-    return machine
 
 
 def _load(name: str, **values: str) -> Any:

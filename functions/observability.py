@@ -18,7 +18,7 @@ logging.getLogger("phasegate").propagate = False
 
 
 def emit(name: str, value: float, dimensions: Mapping[str, str]) -> None:
-    unit = MetricUnit.Seconds if name == metrics.PHASE_SECONDS else MetricUnit.Count
+    unit = MetricUnit.Seconds if name in metrics.IN_SECONDS else MetricUnit.Count
     for extra in (dimensions, {}):  # also for the stack as a whole, which is what the alarms watch
         with single_metric(name=name, unit=unit, value=value, namespace=metrics.NAMESPACE) as metric:
             for key, label in {"Stack": os.environ["STACK"], **extra}.items():

@@ -18,7 +18,7 @@ runner = Runner(Services.from_environment(BUNDLE / "plans", emit))
 def handler(event: dict[str, Any], _context: Any) -> None:
     detail = event.get("detail") or {}
     if event.get("source") == protocol.DOORBELL_SOURCE:
-        runner.offer(str(detail.get("key"))[:200] or "-")  # a builder's word, which only says where to look
+        runner.answer_doorbell(str(detail.get("key"))[:200] or "-", detail.get("throttle"))
     elif "executionArn" in detail:
         runner.tidy(run_of(detail))
     else:

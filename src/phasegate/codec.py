@@ -86,4 +86,4 @@ def _converters(kind: Any) -> tuple[Convert | None, Convert | None]:
 
 
 def _each_value(convert: Any) -> Convert:
-    return lambda mapping: {key: convert(item) for key, item in mapping.items()}
+    return lambda mapping: {key: item and convert(item) for key, item in mapping.items()}

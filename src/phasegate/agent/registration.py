@@ -139,7 +139,7 @@ class Registration:
                 "drainReason": reason,
                 "seenAt": now,
                 "telemetry": self._sampler.sample(),
-                "features": ["shell", "image", "role", "branch", "cache", "artifactsFrom", *["isolated"] * isolates],
+                "features": ["shell", "image", "role", "parallel", "cache", "artifactsFrom", *["isolated"] * isolates],
                 "engine": engine and Path(engine).name,
                 "isolationProblem": self._isolation_problem,
             }

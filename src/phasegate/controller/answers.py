@@ -6,7 +6,7 @@ from typing import Any, assert_never
 from phasegate import protocol
 from phasegate.aws.clients import AWS_ERRORS
 from phasegate.aws.table import Conflict, Table
-from phasegate.controller import bells
+from phasegate.controller import bells, needs, scaling
 from phasegate.controller import questions as ask
 from phasegate.controller.decide.running import URL_SECONDS
 from phasegate.controller.journal import Decided
@@ -15,7 +15,7 @@ from phasegate.controller.replies import APPROVALS, DECISION
 from phasegate.controller.store import CACHES
 from phasegate.controller.trust import read_result
 from phasegate.controller.world import World
-from phasegate.fleet import builders, queues, seats
+from phasegate.fleet import builders, locks, queues, seats
 from phasegate.protocol import Result
 
 
@@ -34,6 +34,14 @@ def answer(world: World, question: ask.Question) -> object:
             return seats.members(table, pool, region, world.rng)
         case ask.BuilderNamed(name, region):
             return builders.find_builder(table, name, region)
+        case ask.BandwidthOf(builder):
+            return world.bandwidth(builder)
+        case ask.GrowthOf(pool):
+            return scaling.growth(table, pool) if pool in world.groups else None
+        case ask.LockOf(group):
+            return locks.read(table, group)
+        case ask.NeedOf(pipeline, phase):
+            return needs.learned(table, pipeline, phase)
         case ask.Bell(run_id, line):
             return bells.reset(table, run_id, line)
         case ask.IsRunning(execution, since):

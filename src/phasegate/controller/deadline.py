@@ -1,10 +1,17 @@
-"""The pipeline's `timeoutSeconds`. No command or wait is given more than the time that is left, except `finally`."""
+"""Limits of time. No command or wait is given more than is left of the pipeline's, except `finally`."""
 
 import math
 
 from phasegate.controller.endings import Ending
 from phasegate.controller.record import Run
 from phasegate.pipeline.plan import Plan
+
+MAX_LOOKS = 200
+"""However long its limit, a wait takes about this many looks, which keeps the execution's history short."""
+
+
+def next_look(waited: float, limit: float) -> int:
+    return max(1, round(min(limit - waited, waited / 8, max(15, limit / MAX_LOOKS))))
 
 
 def capped(seconds: int, run: Run, plan: Plan, now: float) -> int:

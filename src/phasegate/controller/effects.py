@@ -10,7 +10,8 @@ from typing import Any
 
 from phasegate.codec import Tagged
 from phasegate.controller.record import Attempt
-from phasegate.fleet.model import BuilderRef, Lease, Ticket
+from phasegate.fleet.model import BuilderRef, Lease, Member, Ticket
+from phasegate.health.estimate import Need
 from phasegate.protocol import Archive, Task
 
 
@@ -59,7 +60,60 @@ class KeepCache:
     retention_days: int
 
 
-Write = Assign | Post | Take | Release | Join | Quit | KeepCache
+@dataclass(frozen=True)
+class CallAway:
+    """Tells the agent to end a `resumable` phase, and to save its checkpoint as it stands."""
+
+    attempt: Attempt
+
+
+@dataclass(frozen=True)
+class Learn:
+    phase: str
+    need: Need
+
+
+@dataclass(frozen=True)
+class Want:
+    """Asks for one new instance in a pool, for its full buckets."""
+
+    pool: str
+    line: str
+
+
+@dataclass(frozen=True)
+class Spare:
+    """The builder has the only copy of the run's workspace, so it isn't scaled in."""
+
+    builder: BuilderRef
+    days: int
+
+
+@dataclass(frozen=True)
+class Enter:
+    member: Member
+    was: Member | None
+
+
+@dataclass(frozen=True)
+class Exit:
+    member: Member
+
+
+@dataclass(frozen=True)
+class Outrank:
+    """`newest` is the rank that was read."""
+
+    member: Member
+    newest: str | None
+
+
+Write = (
+    (Assign | Post | CallAway)
+    | (Take | Release | Join | Quit | Want | Spare)
+    | (Enter | Exit | Outrank)
+    | (KeepCache | Learn)
+)
 
 
 @dataclass(frozen=True)
@@ -111,4 +165,47 @@ class Reap(Tagged):
     key: str
 
 
-Effect = Publish | Notify | Count | Protect | Offer | Advance | Reap
+@dataclass(frozen=True)
+class Ring(Tagged):
+    """Wakes another line of the run."""
+
+    line: str
+
+
+@dataclass(frozen=True)
+class Halt(Tagged):
+    """Ends the state that waits for a task. Its agent then ends the command, as after a cancel."""
+
+    attempt: Attempt
+
+
+@dataclass(frozen=True)
+class Unlock(Tagged):
+    """Wakes the run that is next in a `concurrency` group."""
+
+    group: str
+
+
+@dataclass(frozen=True)
+class Dislodge(Tagged):
+    """Closes the run of a dead execution that stands before others in its group."""
+
+    member: Member
+
+
+@dataclass(frozen=True)
+class Supersede(Tagged):
+    member: Member
+    by: str
+
+
+@dataclass(frozen=True)
+class Scale(Tagged):
+    """Sizes the pool's group now, and not at the next sweep."""
+
+    pool: str
+
+
+Effect = (
+    Publish | Notify | Count | Protect | Offer | Advance | Reap | Ring | Halt | Unlock | Dislodge | Supersede | Scale
+)

@@ -19,6 +19,10 @@ class Ending(Tagged):
     phase: str | None = None
 
 
+def superseded(by: str | None) -> Ending:
+    return Ending("cancelled", f"The run was superseded by {by or 'a newer one'}.", "superseded")
+
+
 @dataclass(frozen=True)
 class Outcome:
     """What a status means outside the controller."""

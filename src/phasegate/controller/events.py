@@ -7,6 +7,8 @@ from phasegate.fleet.model import BuilderRef
 from phasegate.health.interface import CheckResult
 from phasegate.pipeline.request import Request
 
+SUPERSEDED = "PhaseGate.Superseded"
+"""The error with which `cancelOlder` stops an execution."""
 _TIME_OUTS = ("States.Timeout", "States.HeartbeatTimeout")
 _RUNG_EARLY = "DynamoDb.ConditionalCheckFailedException"
 """A pause can't post its token where the bell has already been rung."""
@@ -50,6 +52,16 @@ class Abandoned:
     """The execution ended with no last step. `status` is Step Functions' own."""
 
     status: str
+    error: str | None = None
+    cause: str | None = None
+
+
+@dataclass(frozen=True)
+class Throttled:
+    """The agent of the builder `key` says that a phase is throttled."""
+
+    key: str
+    report: protocol.Throttle
 
 
 @dataclass(frozen=True)
@@ -63,4 +75,4 @@ class Unprotected:
     error: str
 
 
-Event = Start | StateEnded | Abandoned | Swept | Unprotected
+Event = Start | StateEnded | Throttled | Abandoned | Swept | Unprotected

@@ -82,7 +82,7 @@ def read(body: Body) -> Run:
         summary=body["summary"],
     )
     line = Line(_state(body, run.next_phase() or ""), activity["step"], activity["failures"])
-    return replace(run, execution=replace(run.execution, lines={MAIN: line}))
+    return replace(run, execution=replace(run.execution, lines={MAIN: line}, steps=line.step))
 
 
 def _builder(stored: Body | None) -> BuilderRef | None:

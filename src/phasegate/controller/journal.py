@@ -1,7 +1,7 @@
 """The entries of a run's journal. They hold facts and codes, and `views` words them."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from phasegate.codec import Tagged
 from phasegate.health.interface import CheckResult
@@ -22,6 +22,7 @@ class Placed(Tagged):
     builder: str
     region: str | None
     instance_type: str | None
+    branch: str | None = None
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Moved(Tagged):
     source: str
     builder: str
     reason: str
+    branch: str | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,31 @@ class Checked(Tagged, tag="check"):
     name: str
     builder: str
     verdict: CheckResult
+
+
+@dataclass(frozen=True)
+class Weighed(Tagged):
+    """A decision of `fastest`. The figures are of the direction that is shortest of credit, and None where unknown."""
+
+    at: float
+    name: str
+    builder: str
+    outcome: Literal["not_slowed", "tied", "nowhere", "small_gain", "unsure", "move", "launch"]
+    direction: str = "out"
+    need_gb: float | None = None
+    credit_gb: float | None = None
+    here_seconds: float | None = None
+    other: str | None = None
+    """None for an instance that is yet to be launched."""
+    other_seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class Slowed(Tagged, tag="throttled"):
+    at: float
+    name: str
+    builder: str
+    direction: str
 
 
 @dataclass(frozen=True)
@@ -119,6 +146,8 @@ Entry = (
     | Placed
     | Moved
     | Checked
+    | Weighed
+    | Slowed
     | Dispatched
     | Reported
     | Skipped

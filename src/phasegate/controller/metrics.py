@@ -1,6 +1,6 @@
 """The names of the metrics, shared by the code that emits them and the dashboard that reads them.
 
-Each is emitted by Stack, and by Stack and Pipeline. QueuedRuns has Pool in place of Pipeline.
+Each is emitted by Stack, and by Stack and Pipeline. QueuedRuns and LaunchesFailed have Pool in place of Pipeline.
 """
 
 NAMESPACE = "PhaseGate"
@@ -15,4 +15,8 @@ RUNS_MOVED = "RunsMoved"
 BUILDERS_LOST = "BuildersLost"
 GATE_UNAVAILABLE = "GateUnavailable"
 PHASE_SECONDS = "PhaseSeconds"
+SECONDS_LOST = "SecondsLostToThrottling"
+SECONDS_SAVED = "SecondsSavedByMoving"
 QUEUED_RUNS = "QueuedRuns"
+LAUNCHES_FAILED = "LaunchesFailed"
+IN_SECONDS = (PHASE_SECONDS, SECONDS_LOST, SECONDS_SAVED)

@@ -10,7 +10,8 @@ from typing import Any, Generic, TypeVar
 
 from phasegate.controller.journal import Decided
 from phasegate.controller.record import Attempt
-from phasegate.fleet.model import Builder, Members, Seat, Ticket
+from phasegate.fleet.model import Builder, BuilderRef, Growth, Lock, Members, Seat, Ticket
+from phasegate.health.estimate import Need
 from phasegate.pipeline.plan import Plan
 from phasegate.protocol import Archive, Result
 
@@ -52,6 +53,31 @@ class MembersOf(Asking[Members]):
 @dataclass(frozen=True)
 class FrontOf(Asking[tuple[Ticket, ...]]):
     queue: str
+
+
+@dataclass(frozen=True)
+class BandwidthOf(Asking[tuple[float | None, float | None]]):
+    """EC2's baseline and burst limit for the builder's type."""
+
+    builder: BuilderRef
+
+
+@dataclass(frozen=True)
+class GrowthOf(Asking[Growth | None]):
+    """None for a pool that the controller doesn't size."""
+
+    pool: str
+
+
+@dataclass(frozen=True)
+class LockOf(Asking[Lock]):
+    group: str
+
+
+@dataclass(frozen=True)
+class NeedOf(Asking[Need | None]):
+    pipeline: str
+    phase: str
 
 
 @dataclass(frozen=True)
@@ -121,6 +147,10 @@ Question = (
     | SeatOf
     | MembersOf
     | FrontOf
+    | BandwidthOf
+    | GrowthOf
+    | LockOf
+    | NeedOf
     | IsRunning
     | ResultOf
     | IsAtWork

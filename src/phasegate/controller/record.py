@@ -1,12 +1,13 @@
 """A run's record: where the run stands. What happened on the way is in its journal."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NotRequired, TypedDict
 
 from phasegate.controller.states import State
-from phasegate.fleet.model import BuilderRef
+from phasegate.fleet.model import BuilderRef, Member
+from phasegate.health.estimate import Need
 from phasegate.health.interface import CheckResult
 from phasegate.pipeline.plan import digest
 from phasegate.protocol import Archive, Checkpoint, Kind
@@ -83,6 +84,11 @@ class Attempt:
     adopt: bool = True
     silent_at: float | None = None
     """Since when no state waits for it."""
+    line: str = MAIN
+    slowdown: float = 0
+    """The share of a throttled second that is lost: 1 - baseline / burst."""
+    throttled: tuple[str, ...] = ()
+    """The directions for which `Phase Throttled` has been sent."""
 
     def is_overdue(self, now: float) -> bool:
         """After a day the sweep stops looking for its result. A resume still looks."""
@@ -149,6 +155,16 @@ class CacheUse:
 
 
 @dataclass(frozen=True)
+class Progress:
+    """What a `resumable` phase had done when it last moved."""
+
+    phase: str
+    params: str
+    checkpoint: Checkpoint | None
+    done: Need
+
+
+@dataclass(frozen=True)
 class Target:
     instance_id: str | None = None
     pool: str | None = None
@@ -164,6 +180,8 @@ class Line:
     """Of the present phase, in this execution."""
     restores: int = 0
     """How often its checkpoint has failed to restore."""
+    left: tuple[str, ...] = ()
+    """The keys of the builders that the present phase has moved from, or failed to move to. It never goes there."""
 
 
 @dataclass(frozen=True)
@@ -173,6 +191,8 @@ class Execution:
     arn: str
     started_at: float
     lines: Mapping[str, Line] = field(default_factory=dict)
+    steps: int = 0
+    """Of all lines."""
     dispatched: bool = False
     forced: tuple[str, ...] = ()
     """The phases that the input's `rerun` named. They run whatever their `when` says."""
@@ -181,6 +201,12 @@ class Execution:
     final: FinallyResult | None = None
     tail: str = ""
     """The last output of the last attempt that failed."""
+    needs: Mapping[str, Need | None] = field(default_factory=dict)
+    """What earlier runs have taught, as far as it has been read."""
+    wagered: float = 0
+    """The seconds that its moves may have lost, if the buckets' sizes were guessed wrong."""
+    throttle_cost: Mapping[str, float] = field(default_factory=dict)
+    """Seconds, by phase."""
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
 
@@ -198,6 +224,12 @@ class Run:
     """The last revision that has entries in the journal."""
     updated_at: float = 0
     order: tuple[str, ...] = ()
+    aliases: Mapping[str, list[str]] = field(default_factory=dict)
+    """The branches of each group and matrix."""
+    requested_at: float | None = None
+    """The time of the event that began it."""
+    lock: Member | None = None
+    """Its place in a `concurrency` group."""
     target: Target = Target()
     selection: Selection = Selection()
     overrides: Mapping[str, Any] = field(default_factory=dict)
@@ -213,6 +245,8 @@ class Run:
     workspace_on: BuilderRef | None = None
     """The builder on which a phase last finished."""
     checkpoint: Checkpoint | None = None
+    """Of the last finished phase."""
+    progress: Progress | None = None
     impact: Analysis | None = None
     caches: Mapping[str, CacheUse] = field(default_factory=dict)
     unreported: Mapping[str, Attempt] = field(default_factory=dict)
@@ -226,6 +260,11 @@ class Run:
     @cached_property
     def params_digest(self) -> str:
         return digest(self.params)
+
+    @property
+    def is_done(self) -> bool:
+        """Whether no phase is left for a resume."""
+        return all(map(self.is_finished, self.order))
 
     def is_finished(self, phase: str) -> bool:
         return phase in self.phases and self.phases[phase].finished
@@ -242,15 +281,17 @@ class Run:
     def chosen(self) -> list[str]:
         """The phases that the run is to do, finished or not."""
         only, start = self.selection.phase, self.selection.start_phase
-        chosen = {only} if only != "all" else set(self.order[self.order.index(start) if start in self.order else 0 :])
+        from_start = self.order[self.order.index(start) if start in self.order else 0 :]
+        chosen = set(from_start if only == "all" else self.aliases.get(only, [only]))
         return [name for name in self.order if name in chosen or name in self.redo]
 
     def next_phase(self) -> str | None:
         return next((name for name in self.chosen() if not self.is_finished(name)), None)
 
-    def all_outputs(self) -> dict[str, str]:
+    def all_outputs(self, but: Collection[str] = ()) -> dict[str, str]:
         """Where two phases set one name, the later in the pipeline wins."""
-        return {key: value for name in self.output_order() for key, value in self.outputs[name].items()}
+        setters = (name for name in self.output_order() if name not in but)
+        return {key: value for name in setters for key, value in self.outputs[name].items()}
 
     def output_order(self) -> list[str]:
         return sorted(self.outputs, key=lambda name: self.order.index(name) if name in self.order else -1)

@@ -5,26 +5,35 @@ from typing import Any, NotRequired, TypedDict, assert_never
 from phasegate import protocol
 from phasegate.controller import deadline
 from phasegate.controller.endings import OUTCOMES
-from phasegate.controller.record import Run, Summary
+from phasegate.controller.record import MAIN, Run, Summary
 from phasegate.controller.states import (
     AwaitingApproval,
     AwaitingCredit,
+    AwaitingLock,
+    AwaitingNewBuilder,
     AwaitingOldAttempt,
+    AwaitingTurn,
     Checking,
     CheckingAnother,
     Ended,
     Finding,
+    Forked,
     Leaving,
     Running,
     SettingUp,
+    Stay,
+    Yielding,
 )
 from phasegate.controller.summary import compact
 from phasegate.fleet.model import BuilderRef
-from phasegate.pipeline.plan import Plan
+from phasegate.health.checks.network import ADVISORY
+from phasegate.pipeline.plan import Plan, is_fastest
 
 APPROVALS, TOKEN, DECISION = "approval#", "token#", "decision#"
 """An approval has a partition of its own, so that IAM says who may decide."""
 BELLS = "bell#"
+DONE = "Done"
+"""Ends a branch, however it went. The run's own line takes up its ending."""
 
 
 class TokenRow(TypedDict):
@@ -50,6 +59,9 @@ class Reply(TypedDict):
     next: str
     runId: NotRequired[str]
     step: NotRequired[int]
+    line: NotRequired[str]
+    branches: NotRequired[list["Reply"]]
+    """The first reply of each."""
     task: NotRequired[TokenRow]
     check: NotRequired[CheckRequest]
     seconds: NotRequired[int]
@@ -62,10 +74,18 @@ def reply_for(run: Run, line: str, plan: Plan) -> Reply:
     state, step = run.execution.lines[line].state, run.execution.lines[line].step
     reply: Reply
     match state:
-        case Finding() | AwaitingCredit() | AwaitingOldAttempt():
+        case AwaitingTurn(stay=Stay()):
+            reply = {"next": "Continue"}
+        case (
+            AwaitingLock() | Finding() | AwaitingCredit() | AwaitingNewBuilder() | AwaitingOldAttempt() | AwaitingTurn()
+        ):
             seconds = deadline.capped(state.pause.seconds, run, plan, run.updated_at)
             bell = _token_row(BELLS + run.id, line, run.updated_at + seconds + 86400, seconds)
             reply = {"next": "Pause", "task": bell, "seconds": seconds}
+        case Forked():
+            lines, names = run.execution.lines, plan["groups"][state.group]["branches"]
+            branches = [reply_for(run, name, plan) if name in lines else Reply(next=DONE) for name in names]
+            reply = {"next": f"Fork {state.group}", "branches": branches}
         case Checking():
             reply = _check(run, plan, state.phase, state.stay.builder)
         case CheckingAnother():
@@ -74,17 +94,21 @@ def reply_for(run: Run, line: str, plan: Plan) -> Reply:
             left = max(1, round(state.until - run.updated_at))
             row = _token_row(APPROVALS + run.id, TOKEN + state.approval, state.until + 15 * 86400, left)
             reply = {"next": "Approval", "task": row}
-        case SettingUp() | Running() | Leaving():
+        case SettingUp() | Running() | Yielding() | Leaving():
             attempt = run.unreported[state.task]
             row = _token_row(
                 attempt.builder.key, protocol.TASK + attempt.task, attempt.expires_at, attempt.limit_seconds
             )
             reply = {"next": f"Run {attempt.name}" if attempt.kind == "phase" else attempt.kind.title(), "task": row}
+        case Ended() if line != MAIN:
+            reply = {"next": DONE}
         case Ended():
             assert run.summary
             reply = last_reply(run.summary)
         case _:
             assert_never(state)
+    if line != MAIN:
+        reply["line"] = line
     return {**reply, "runId": run.id, "step": step}
 
 
@@ -96,6 +120,11 @@ def last_reply(summary: Summary) -> Reply:
 
 
 def _check(run: Run, plan: Plan, phase: str, builder: BuilderRef) -> Reply:
+    settings = {**plan["settings"], **run.overrides}
+    if any(one["name"] == phase and one.get("network") == "none" for one in plan["phases"]):
+        settings[ADVISORY] = "the phase uses no network"
+    elif is_fastest(settings):
+        settings[ADVISORY] = "the run goes where it ends first"
     check: CheckRequest = {
         "runId": run.id,
         "phase": phase,
@@ -103,7 +132,7 @@ def _check(run: Run, plan: Plan, phase: str, builder: BuilderRef) -> Reply:
         "instanceId": builder.id,
         "region": builder.region,
         "instanceType": builder.instance_type,
-        "settings": {**plan["settings"], **run.overrides},
+        "settings": settings,
     }
     return {"next": f"Check {phase}", "check": check}
 

@@ -3,23 +3,40 @@
 import logging
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import TypeVar, assert_never
 
 from phasegate import protocol
 from phasegate.aws.clients import AWS_ERRORS
 from phasegate.aws.table import Conflict
-from phasegate.controller import answers, bells, journal, store
+from phasegate.controller import answers, bells, events, journal, scaling, store
 from phasegate.controller.decide import Context, Decision, Dismissal, decide
-from phasegate.controller.effects import Advance, Count, Effect, Notify, Offer, Protect, Publish, Reap
-from phasegate.controller.events import Event, Start, StateEnded, Swept, Unprotected
-from phasegate.controller.record import MAIN, RUNNING, Run
+from phasegate.controller.effects import (
+    Advance,
+    Count,
+    Dislodge,
+    Effect,
+    Halt,
+    Notify,
+    Offer,
+    Protect,
+    Publish,
+    Reap,
+    Ring,
+    Scale,
+    Supersede,
+    Unlock,
+)
+from phasegate.controller.events import Event, Start, StateEnded, Swept, Throttled, Unprotected
+from phasegate.controller.record import MAIN, RUNNING, Attempt, Run
 from phasegate.controller.replies import Reply, last_reply, reply_for
 from phasegate.controller.store import Owed
 from phasegate.controller.summary import refusal
+from phasegate.controller.trust import read_throttle
 from phasegate.controller.world import World
-from phasegate.fleet import queues, seats
+from phasegate.fleet import locks, queues, seats
 from phasegate.fleet.builders import read_builder
-from phasegate.fleet.model import BuilderRef
+from phasegate.fleet.model import DRAINED, BuilderRef
 from phasegate.pipeline.plan import digest
 from phasegate.pipeline.request import RUN_ID_PATTERN, read_request
 
@@ -75,9 +92,16 @@ class Runner:
             run = store.load_run(self.table, run_id)
             if run is None or run.status == RUNNING:
                 return run and self._close_if_abandoned(run)
-            return self._apply(run, Swept()) if run.unreported else run
+            return self._apply(run, Swept()) if run.unreported or run.lock else run
 
         return self._until_stored(attempt)
+
+    def answer_doorbell(self, key: str, throttle: object) -> None:
+        """Both are a builder's word. The key only says where to look, and only that builder knows its task's id."""
+        if report := read_throttle(throttle):
+            self._tell(report["runId"], Throttled(key, report))
+        else:
+            self.offer(key)
 
     def finish(self, owed: Owed) -> None:
         left = self._carry_out(owed.run_id, owed.effects, first_try=self.world.now() - owed.at < EFFECTS_SECONDS)
@@ -93,6 +117,10 @@ class Runner:
             seats.relist(self.table, key, builder.pool if builder else None, now)
         if builder and not seat.lease and not seat.working and (ticket := queues.next_for(self.table, builder)):
             bells.ring(self.world, ticket.run_id, ticket.line, key)
+        if builder and not seat.listed_in and builder.pool in self.world.groups:  # to time its start-up
+            scaling.resize(self.world, builder.pool)
+        if seat.builder and seat.builder.drain_reason == DRAINED and seat.builder.is_live(now):
+            seats.keep_drained(self.table, key, now)
 
     def _until_stored(self, attempt: Callable[[], T]) -> T:
         """A decision whose record or builder another step took first is made anew."""
@@ -156,16 +184,16 @@ class Runner:
         left, deadline = [], self.world.now() + EFFECTS_SECONDS
         for effect in effects:
             try:
-                done = self.world.now() < deadline and self._do(effect)
+                done = self.world.now() < deadline and self._do(run_id, effect)
             except (*AWS_ERRORS, Conflict) as error:
                 log.warning("%s failed, and is tried again later: %s", type(effect).__name__, error)
                 if isinstance(effect, Protect) and first_try:
-                    self._warn_unprotected(run_id, effect.builder, error)
+                    self._tell(run_id, Unprotected(effect.builder, str(error)))
                 done = False
             left += [] if done else [effect]
         return left
 
-    def _do(self, effect: Effect) -> bool:
+    def _do(self, run_id: str, effect: Effect) -> bool:
         match effect:
             case Publish():
                 self.world.publish(effect)
@@ -183,6 +211,23 @@ class Runner:
             case Reap():
                 self.tidy(effect.run_id)
                 seats.drop_first_format_lease(self.table, effect.key)
+            case Ring():
+                bells.ring(self.world, run_id, effect.line)
+            case Halt():
+                self._halt(run_id, effect.attempt)
+            case Unlock():
+                for member in locks.front(self.table, effect.group)[:1]:
+                    bells.ring(self.world, member.run_id, MAIN)
+            case Dislodge():
+                if self.tidy(effect.member.run_id) is None:
+                    with suppress(Conflict):
+                        locks.evict(self.table, effect.member)
+            case Supersede():
+                self.world.stop(effect.member.execution, events.SUPERSEDED, effect.by)
+                self.tidy(effect.member.run_id)
+            case Scale():
+                if effect.pool in self.world.groups:
+                    scaling.resize(self.world, effect.pool)
             case _:
                 assert_never(effect)
         return True
@@ -197,10 +242,17 @@ class Runner:
         self.world.set_protection(builder, leased)
         return leased == (seats.lease_of(self.table, builder.key) is not None) or self._protect(builder)
 
-    def _warn_unprotected(self, run_id: str, builder: BuilderRef, error: Exception) -> None:
+    def _halt(self, run_id: str, attempt: Attempt) -> None:
+        """A task that no agent has claimed is revoked. One that is claimed has a notice, with its state's token."""
+        if not answers.result_of(self.table, run_id, attempt, revoke=True):
+            notice = self.table.get(attempt.builder.key, protocol.TASK + attempt.task) or {}
+            if token := notice.get("token"):
+                self.world.call_back(token, protocol.HALTED)
+
+    def _tell(self, run_id: str, event: Throttled | Unprotected) -> None:
         def attempt() -> None:
             if (run := store.load_run(self.table, run_id)) and run.status == RUNNING:
-                self._apply(run, Unprotected(builder, str(error)))
+                self._apply(run, event)
 
         self._until_stored(attempt)
 

@@ -1,6 +1,7 @@
 """The controller's world on AWS."""
 
 import json
+import math
 import os
 import random
 import time
@@ -11,12 +12,14 @@ from typing import Any, Self
 
 from botocore.exceptions import ClientError
 
-from phasegate.aws.clients import client, error_code
+from phasegate.aws.clients import AWS_ERRORS, client, error_code
 from phasegate.aws.table import Table
 from phasegate.controller.effects import Notify, Publish
 from phasegate.controller.events import Abandoned
-from phasegate.fleet import groups
+from phasegate.fleet.groups import AutoScalingGroup, Group, set_protection
 from phasegate.fleet.model import BuilderRef
+from phasegate.health.evidence import Unknown
+from phasegate.health.sources import ec2
 from phasegate.pipeline.plan import Plan
 
 SOURCE = "phasegate"
@@ -33,7 +36,8 @@ def ending_of(execution: str, age: float) -> Abandoned | None:
         if error_code(error) != "ExecutionDoesNotExist":
             raise
         return None if age < 60 else Abandoned("GONE")
-    return None if described["status"] == "RUNNING" else Abandoned(described["status"])
+    status = described["status"]
+    return None if status == "RUNNING" else Abandoned(status, described.get("error"), described.get("cause", "")[:80])
 
 
 @dataclass
@@ -45,16 +49,20 @@ class Services:
     topic: str
     bundled_plans: Path
     emit: MetricSink
+    groups: Mapping[str, Group] = field(default_factory=dict)
+    region: str | None = None
     rng: random.Random = field(default_factory=random.SystemRandom)
     _plans: dict[str, Plan] = field(default_factory=dict)
     _kept: set[str] = field(default_factory=set)
+    _no_lookup_until: float = 0
 
     @classmethod
     def from_environment(cls, bundled_plans: Path, emit: MetricSink) -> Self:
         env = os.environ
-        return cls(
-            env["STACK"], Table(env["TABLE"]), env["BUCKET"], env["LOG_GROUP"], env["TOPIC"], bundled_plans, emit
-        )
+        names = env["STACK"], Table(env["TABLE"]), env["BUCKET"], env["LOG_GROUP"], env["TOPIC"]
+        pairs = (pair.partition("=") for pair in env.get("SCALED", "").split(":") if pair)
+        groups = {pool: AutoScalingGroup(name) for pool, _, name in pairs}
+        return cls(*names, bundled_plans, emit, groups, env.get("AWS_REGION"))
 
     def now(self) -> float:
         return time.time()
@@ -86,12 +94,34 @@ class Services:
     def ending_of(self, execution: str, age: float) -> Abandoned | None:
         return ending_of(execution, age)
 
-    def call_back(self, token: str) -> None:
+    def stop(self, execution: str, error: str, cause: str) -> None:
         try:
-            _quick("stepfunctions").send_task_success(taskToken=token, output="{}")
-        except ClientError as error:
-            if error_code(error) not in TASK_IS_OVER:
+            _quick("stepfunctions").stop_execution(executionArn=execution, error=error, cause=cause)
+        except ClientError:
+            if not ending_of(execution, math.inf):
                 raise
+
+    def call_back(self, token: str, error: str | None = None) -> None:
+        try:
+            if error:
+                _quick("stepfunctions").send_task_failure(taskToken=token, error=error)
+            else:
+                _quick("stepfunctions").send_task_success(taskToken=token, output="{}")
+        except ClientError as refusal:
+            if error_code(refusal) not in TASK_IS_OVER:
+                raise
+
+    def bandwidth(self, builder: BuilderRef) -> tuple[float | None, float | None]:
+        """No run waits twice for a look-up that fails."""
+        if builder.instance_type and self.now() >= self._no_lookup_until:
+            try:
+                ec2_client = client("ec2", builder.region, timeout=2, attempts=1)
+                return ec2.bandwidth(ec2_client, builder.id, builder.instance_type)
+            except AWS_ERRORS:
+                self._no_lookup_until = self.now() + 60
+            except Unknown:
+                pass
+        return None, None
 
     def publish(self, event: Publish) -> None:
         body = json.dumps({"schemaVersion": 1, "stack": self.stack, **event.detail})
@@ -111,7 +141,7 @@ class Services:
         self.emit(metric, value, dimensions)
 
     def set_protection(self, builder: BuilderRef, protected: bool) -> None:
-        groups.set_protection(builder, protected)
+        set_protection(builder, protected)
 
 
 def _quick(service: str) -> Any:

@@ -1,6 +1,6 @@
 """The states of a line of work. It is in exactly one, which holds just the data that this state needs.
 
-Each but `Ended` waits for one state of the state machine: a check, a task, an approval or a pause.
+Each but `Ended` waits for one state of the state machine: a check, a task, an approval, a pause or a group.
 """
 
 from dataclasses import dataclass, field
@@ -22,13 +22,17 @@ class Stay:
     set_up: bool = False
     checked: str | None = None
     """The phase before which the builder has passed its check."""
+    asked_at: float | None = None
+    """When it last asked for a new instance, for the sake of its credit."""
 
 
 @dataclass(frozen=True)
 class Pause:
     """Why a line sleeps, and for how long at most. Its bell wakes it sooner."""
 
-    why: Literal["builder_absent", "builder_busy", "healthy_builder", "old_attempt", "moment"]
+    why: Literal[
+        "builder_absent", "builder_busy", "healthy_builder", "new_builder", "old_attempt", "lock", "turn", "moment"
+    ]
     what: str = ""
     where: str = ""
     seconds: int = field(default=1, compare=False)
@@ -36,7 +40,7 @@ class Pause:
 
 @dataclass(frozen=True)
 class Degraded:
-    """A builder has failed its check, and the line looks for a way on."""
+    """A builder has failed its check, or is slow for the phase, and the line looks for a way on."""
 
     verdict: CheckResult
     since: float
@@ -76,6 +80,14 @@ class Search:
 
 
 @dataclass(frozen=True)
+class AwaitingLock(Tagged):
+    """Another run of its `concurrency` group comes first."""
+
+    since: float
+    pause: Pause
+
+
+@dataclass(frozen=True)
 class Finding(Tagged):
     """Waits for a builder."""
 
@@ -112,6 +124,16 @@ class AwaitingCredit(Tagged):
 
 
 @dataclass(frozen=True)
+class AwaitingNewBuilder(Tagged):
+    """The phase will end sooner on an instance that is being launched for it."""
+
+    stay: Stay
+    phase: str
+    degraded: Degraded
+    pause: Pause
+
+
+@dataclass(frozen=True)
 class AwaitingApproval(Tagged):
     stay: Stay | None
     phase: str
@@ -140,6 +162,36 @@ class Running(Tagged):
 
 
 @dataclass(frozen=True)
+class Yielding(Tagged):
+    """A `resumable` phase has been told to end, so that it can go on with the leased builder `to`."""
+
+    stay: Stay
+    task: str
+    to: BuilderRef
+
+
+@dataclass(frozen=True)
+class Forked(Tagged):
+    """The run's own line, while the branches of a group have lines of their own."""
+
+    group: str
+    stay: Stay | None
+    """The builder on which the run goes on afterwards, unless a branch is using that."""
+    search: Search
+    """For more builders, on the branches' behalf."""
+    halt: Ending | None = None
+    """Why no further branch starts."""
+
+
+@dataclass(frozen=True)
+class AwaitingTurn(Tagged):
+    """A branch waits to be given a builder. Once it has one, it goes on at its next step."""
+
+    pause: Pause
+    stay: Stay | None = None
+
+
+@dataclass(frozen=True)
 class Leaving(Tagged):
     """The builder runs `finally`."""
 
@@ -153,17 +205,22 @@ class Ended(Tagged):
     ending: Ending
 
 
-Paused = Finding | AwaitingCredit | AwaitingOldAttempt
-State = Paused | Checking | CheckingAnother | AwaitingApproval | SettingUp | Running | Leaving | Ended
+Paused = AwaitingLock | Finding | AwaitingCredit | AwaitingNewBuilder | AwaitingOldAttempt | AwaitingTurn
+Working = SettingUp | Running | Yielding
+State = Paused | Working | Checking | CheckingAnother | AwaitingApproval | Forked | Leaving | Ended
 
 
 def stay_of(state: State) -> Stay | None:
-    return None if isinstance(state, Finding | Ended) else state.stay
+    return None if isinstance(state, AwaitingLock | Finding | Ended) else state.stay
 
 
 def reserved_by(state: State) -> BuilderRef | None:
     """The second builder whose lease the line has."""
     match state:
-        case CheckingAnother(candidate=builder) | Leaving(then=Move(to=Stay(builder=builder))):
+        case CheckingAnother(candidate=builder) | Yielding(to=builder) | Leaving(then=Move(to=Stay(builder=builder))):
             return builder
     return None
+
+
+def ticket_of(state: State) -> Ticket | None:
+    return state.search.ticket if isinstance(state, Finding | Forked) else None

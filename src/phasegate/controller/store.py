@@ -9,12 +9,29 @@ from typing import assert_never
 
 from phasegate import codec, protocol
 from phasegate.aws.table import Delete, Put, Row, Table, require_known_format, shard, shards
-from phasegate.controller import first_format
+from phasegate.controller import first_format, needs
 from phasegate.controller.decide import Decision
-from phasegate.controller.effects import Assign, Effect, Join, KeepCache, Post, Quit, Release, Take, Write
+from phasegate.controller.effects import (
+    Assign,
+    CallAway,
+    Effect,
+    Enter,
+    Exit,
+    Join,
+    KeepCache,
+    Learn,
+    Outrank,
+    Post,
+    Quit,
+    Release,
+    Spare,
+    Take,
+    Want,
+    Write,
+)
 from phasegate.controller.journal import Entry
 from phasegate.controller.record import RUNNING, Run
-from phasegate.fleet import queues, seats
+from phasegate.fleet import groups, locks, queues, seats
 
 FORMAT = 2
 """Of the head. All other rows have format 1."""
@@ -50,7 +67,9 @@ def save(table: Table, decision: Decision, now: float) -> tuple[Run, Owed]:
     loaded, pk = decision.run.revision, PARTITION + decision.run.id
     journaled = loaded + 1 if decision.entries else decision.run.journaled
     run = replace(decision.run, revision=loaded + 1, journaled=journaled, updated_at=now)
-    is_open = run.status == RUNNING or any(not attempt.is_overdue(now) for attempt in run.unreported.values())
+    is_open = (
+        run.status == RUNNING or run.lock or any(not attempt.is_overdue(now) for attempt in run.unreported.values())
+    )
     head = {
         "pk": pk,
         "sk": HEAD,
@@ -60,7 +79,7 @@ def save(table: Table, decision: Decision, now: float) -> tuple[Run, Owed]:
         "order": f"{run.execution.started_at:017.3f}",
         "body": codec.dump(run),
     }
-    changes = [Put(head, {"revision": loaded or None}), *_one_a_row([_change(w, now) for w in decision.writes])]
+    changes = [Put(head, {"revision": loaded or None}), *_one_a_row([_change(w, run, now) for w in decision.writes])]
     if decision.entries:
         entries = [codec.dump(entry) for entry in decision.entries]
         changes.append(Put({"pk": pk, "sk": f"{JOURNAL}{run.revision:08d}", "body": entries}))
@@ -123,7 +142,7 @@ def _owed_row(owed: Owed, due: float) -> Row:
     return key | {"list": shard(OWED_LIST, owed.run_id), "order": f"{due:017.3f}", "body": codec.dump(owed)}
 
 
-def _change(write: Write, now: float) -> Put | Delete:
+def _change(write: Write, run: Run, now: float) -> Put | Delete:
     match write:
         case Assign(attempt, task):
             key = {"pk": attempt.builder.key, "sk": protocol.ATTEMPT + attempt.task, "expiresAt": attempt.expires_at}
@@ -131,6 +150,20 @@ def _change(write: Write, now: float) -> Put | Delete:
         case Post(attempt, quick):
             key = {"pk": attempt.builder.key, "sk": protocol.TASK + attempt.task, "expiresAt": attempt.expires_at}
             return Put(key | {"quick": int(quick)})
+        case CallAway(attempt):
+            return Put({"pk": attempt.builder.key, "sk": protocol.YIELD + attempt.task, "expiresAt": int(now) + 86400})
+        case Learn(phase, need):
+            return needs.remembering(run.pipeline, phase, need, run.id, now)
+        case Want(pool, line):
+            return groups.wanting(pool, f"{run.id}#{line}", now)
+        case Spare(builder, days):
+            return seats.sparing(builder.key, run.id, now + days * 86400)
+        case Enter():
+            return locks.entering(write.member, write.was)
+        case Exit():
+            return locks.exiting(write.member)
+        case Outrank():
+            return locks.outranking(write.member, write.newest)
         case KeepCache(name, files, entry, days):
             return Put({"pk": CACHES + name, "sk": files, "body": entry, "expiresAt": int(now) + days * 86400})
         case Take():
@@ -150,8 +183,5 @@ def _one_a_row(changes: Sequence[Put | Delete]) -> list[Put | Delete]:
     merged: dict[tuple[str, str], Put | Delete] = {}
     for change in changes:
         key = (change.row["pk"], change.row["sk"]) if isinstance(change, Put) else (change.pk, change.sk)
-        first = merged.get(key, change)
-        merged[key] = (
-            Put(change.row, first.where if isinstance(first, Put) else None) if isinstance(change, Put) else change
-        )
+        merged[key] = replace(change, where=merged.get(key, change).where)
     return list(merged.values())

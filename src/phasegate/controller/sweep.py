@@ -4,10 +4,10 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from phasegate.controller import metrics, store
+from phasegate.controller import metrics, scaling, store
 from phasegate.controller.record import RUNNING, Run
 from phasegate.controller.runner import Runner
-from phasegate.controller.states import Finding
+from phasegate.controller.states import ticket_of
 from phasegate.fleet import builders, seats
 
 SEATS_A_SWEEP = 200
@@ -35,6 +35,8 @@ def sweep(runner: Runner, declared_pools: Sequence[str] = ()) -> None:
         if lease.run_id not in failed and world.ending_of(lease.execution, world.now() - lease.since):
             seats.drop_first_format_lease(table, key)
     _check_lists(runner, registered)
+    for pool in world.groups:
+        scaling.resize(world, pool, thorough=True)
     if failed:
         raise RuntimeError(f"these runs could not be tidied: {', '.join(failed)}")
 
@@ -42,8 +44,7 @@ def sweep(runner: Runner, declared_pools: Sequence[str] = ()) -> None:
 def waiting_by_pool(runs: Iterable[Run]) -> Counter[str]:
     """Only what a new builder would help: not a run that needs one builder in particular."""
     states = (line.state for run in runs if run.status == RUNNING for line in run.execution.lines.values())
-    tickets = (state.search.ticket for state in states if isinstance(state, Finding))
-    return Counter(ticket.wish.pool for ticket in tickets if ticket and ticket.wish.pool)
+    return Counter(ticket.wish.pool for ticket in map(ticket_of, states) if ticket and ticket.wish.pool)
 
 
 def _check_lists(runner: Runner, registered: dict[str, str]) -> None:

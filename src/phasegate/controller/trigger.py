@@ -13,20 +13,23 @@ from phasegate.pipeline.values import show, suggest
 
 
 def start_for_event(message: Mapping[str, Any], pipelines: Mapping[str, Any], machine_prefix: str) -> str | None:
-    """Returns the execution, or None for a repeat. `pipelines` maps each name to its triggers' inputs.
+    """Returns the execution, or None for a repeat.
 
+    `pipelines` has for each its triggers' `inputs`, and whether its runs are `ordered` in a `concurrency` group.
     The execution is named for the event, and Step Functions keeps a name for 90 days: so a repeat does nothing.
     """
     if "trigger" in message:
         event, pipeline, index = message["event"], message["pipeline"], message["trigger"]
         name = f"{event['id']}-{index}" if index else event["id"]
-        given = map_event(pipelines[pipeline][index], event)
+        given = map_event(pipelines[pipeline]["inputs"][index], event)
         given.setdefault("runId", f"{pipeline[:30]}-{name}")  # one event may trigger several pipelines
     else:
         name, given = message["id"], {k: v for k, v in message["detail"].items() if k != "stack"}
         pipeline = str(given.pop("pipeline", "")).strip()
         if pipeline not in pipelines:
             raise UserError(f"detail.pipeline: unknown pipeline {show(pipeline)}. {suggest(pipeline, pipelines)}")
+    if pipelines[pipeline]["ordered"]:  # events may overtake each other
+        given.setdefault("requestedAt", message.get("event", message).get("time"))
     try:
         machine = machine_prefix + pipeline
         started = client("stepfunctions").start_execution(stateMachineArn=machine, name=name, input=json.dumps(given))

@@ -7,6 +7,7 @@ from typing import Any, cast, get_args
 from phasegate import protocol
 from phasegate.health.messages import one_line
 from phasegate.pipeline.plan import LEVELS
+from phasegate.pipeline.request import RUN_ID_PATTERN
 from phasegate.protocol import Result
 
 TAIL_LIMIT = 8192
@@ -31,6 +32,8 @@ def read_result(raw: object, builder: str, run_id: str, task_id: str) -> Result:
     if isinstance(caches := raw.get("caches"), dict) and len(caches) <= 10:
         named = {name: r for name, r in caches.items() if _fits(r"[0-9a-f]{32}", name) and isinstance(r, dict)}
         result["caches"] = {name: _cache(r, rf"caches/[^/]{{1,200}}/{own}/{name}") for name, r in named.items()}
+    if usage := _usage(raw.get("usage")):
+        result["usage"] = usage
     result["warnings"] = _lines(raw.get("warnings"), 5)
     outputs = raw.get("outputs")
     if isinstance(outputs, dict) and len(json.dumps(outputs)) <= protocol.OUTPUTS_LIMIT:
@@ -45,6 +48,29 @@ def read_result(raw: object, builder: str, run_id: str, task_id: str) -> Result:
         if isinstance(files := impact.get("files"), list):
             result["impact"]["files"] = [name for name in protocol.IMPACT_FILES if name in files]
     return cast(Result, result)
+
+
+def read_throttle(raw: object) -> protocol.Throttle | None:
+    if not isinstance(raw, dict) or not (_fits(RUN_ID_PATTERN, raw.get("runId")) and isinstance(raw.get("task"), str)):
+        return None
+    if not (usage := _usage(raw.get("usage"))) or not _amount(raw.get("seconds")):
+        return None
+    report = protocol.Throttle(runId=raw["runId"], task=raw["task"], usage=usage, seconds=raw["seconds"])
+    if _amount(raw.get("checkpointGB")):
+        report["checkpointGB"] = raw["checkpointGB"]
+    return report
+
+
+def _usage(raw: object) -> protocol.Usage | None:
+    if not isinstance(raw, dict) or not (_amount(raw.get("sentGB")) and _amount(raw.get("receivedGB"))):
+        return None
+    directions = raw["directions"] if isinstance(raw.get("directions"), list) else ()
+    return {
+        "sentGB": raw["sentGB"],
+        "receivedGB": raw["receivedGB"],
+        "throttledSeconds": raw["throttledSeconds"] if _amount(raw.get("throttledSeconds")) else None,
+        "directions": [direction for direction in ("out", "in") if direction in directions],
+    }
 
 
 def _is_checkpoint(saved: dict[str, Any], run_id: str) -> bool:
@@ -91,3 +117,7 @@ def _fits(pattern: str, value: object) -> bool:
 
 def _number(value: object) -> bool:
     return isinstance(value, int | float) and abs(value) < 1e15
+
+
+def _amount(value: object) -> bool:
+    return isinstance(value, int | float) and 0 <= value < 1e9

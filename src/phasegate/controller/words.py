@@ -1,12 +1,16 @@
 """The sentences that are made from a record's codes. Nothing reads them back."""
 
-from collections.abc import Sequence
-from typing import assert_never
+from collections.abc import Mapping, Sequence
+from typing import Any, assert_never
 
+from phasegate.controller.journal import Weighed
 from phasegate.controller.record import Run
 from phasegate.controller.states import AwaitingApproval, Checking, CheckingAnother, Pause, Paused, State
 from phasegate.fleet.model import Builder, Wish
+from phasegate.health.evidence import duration
+from phasegate.health.forecast import WORDS, gb
 from phasegate.health.messages import one_line
+from phasegate.pipeline.plan import Plan, is_fastest
 
 
 def waiting_for(state: State) -> str | None:
@@ -26,12 +30,64 @@ def pausing(pause: Pause) -> str:
             return f"waiting for {pause.what} to be free"
         case "healthy_builder":
             return f"waiting for a healthy builder before {pause.what}"
+        case "new_builder":
+            return f"waiting for a new builder, on which {pause.what} will end sooner"
+        case "lock":
+            return f"waiting for the run {pause.where}, which is before it in the group {pause.what}"
+        case "turn":
+            return "waiting for its turn on a builder"
         case "old_attempt":
             return f"waiting until {pause.what} has ended on {pause.where}"
         case "moment":
             return "waiting for its next step"
         case _:
             assert_never(pause.why)
+
+
+def weighing(entry: Weighed) -> str:
+    """Such as "0.8 GB to send and 0.02 GB of credit: about 157 s here, 22 s on i-0b2 with the move"."""
+    other = entry.other or "a new builder"
+    ending = {
+        "not_slowed": "with no throttle",
+        "tied": "and the run can't move",
+        "nowhere": "and no better builder is free",
+        "small_gain": "which is no clear gain",
+        "unsure": "which rests too much on a guess at the buckets' size",
+    }.get(entry.outcome)
+    if entry.need_gb is None or entry.credit_gb is None or entry.here_seconds is None:
+        held = f"throttled {WORDS[entry.direction]}, with no figures for what is to come"
+        return f"{held}, {ending}" if ending else f"{held}: it moves to {other}"
+    verb = "send" if entry.direction == "out" else "receive"
+    parts = [f"about {_seconds(entry.here_seconds)} here"]
+    if entry.other_seconds is not None:
+        parts.append(f"{_seconds(entry.other_seconds)} on {other} with the {'move' if entry.other else 'start-up'}")
+    times = ", ".join([*parts, *filter(None, [ending])])
+    return f"{gb(entry.need_gb)} GB to {verb} and {gb(entry.credit_gb)} GB of credit: {times}"
+
+
+def _seconds(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 600 else duration(seconds)
+
+
+def throttle_cost(run: Run, plan: Plan, settings: Mapping[str, Any]) -> str | None:
+    """What throttling cost the execution, and the first setting that would help."""
+    costs = run.execution.throttle_cost
+    if sum(costs.values()) < 1:
+        return None
+    worst = max(costs, key=lambda name: costs[name])
+    phase = next((phase for phase in plan["phases"] if phase["name"] == worst), None)
+    if not is_fastest(settings):
+        off = ", with the check on and under `auto`," * (settings["onDegraded"] == "fastest")
+        advice = f"`onDegraded: fastest`{off} would move it to a builder that has credit"
+    elif plan["checkpoint"] is None and run.workspace_on:
+        advice = "A `checkpoint` would let it move to a builder that has credit"
+    elif phase and "network" not in phase and not run.execution.needs.get(worst):
+        advice = f"Later runs know what {worst} transfers, and its `network` would have told this one"
+    elif phase and not phase.get("resumable") and "group" not in phase:
+        advice = f"More builders in the pool would help, and `resumable: true` would let {worst} move as it runs"
+    else:
+        advice = "More builders in the pool, `scale=True`, or a type with a higher baseline would help"
+    return f"Throttling cost about {_seconds(sum(costs.values()))}, most of it in {worst}. {advice}."
 
 
 def wished(wish: Wish) -> str:

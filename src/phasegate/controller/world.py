@@ -7,6 +7,7 @@ from typing import Protocol
 from phasegate.aws.table import Table
 from phasegate.controller.effects import Notify, Publish
 from phasegate.controller.events import Abandoned
+from phasegate.fleet.groups import Group
 from phasegate.fleet.model import BuilderRef
 from phasegate.pipeline.plan import Plan
 
@@ -15,6 +16,11 @@ class World(Protocol):
     @property
     def table(self) -> Table: ...
 
+    @property
+    def groups(self) -> Mapping[str, Group]:
+        """The Auto Scaling groups that the controller sizes, by pool."""
+
+    region: str | None
     stack: str
     bucket: str
     log_group: str
@@ -35,7 +41,11 @@ class World(Protocol):
     def ending_of(self, execution: str, age: float) -> Abandoned | None:
         """None while it is running."""
 
-    def call_back(self, token: str) -> None: ...
+    def stop(self, execution: str, error: str, cause: str) -> None: ...
+
+    def call_back(self, token: str, error: str | None = None) -> None: ...
+
+    def bandwidth(self, builder: BuilderRef) -> tuple[float | None, float | None]: ...
 
     def publish(self, event: Publish) -> None: ...
 

@@ -1,13 +1,71 @@
-"""The calls to Auto Scaling."""
+"""Auto Scaling groups: the calls to them, and the rows in which runs ask for a new instance."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 from phasegate.aws.clients import client
+from phasegate.aws.table import Put, Table
 from phasegate.fleet.model import BuilderRef
+from phasegate.fleet.sizing import Size
+
+WANTS, WANT = "wants#", "want#"
+WANT_SECONDS = 120
+
+
+class Group(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def size(self) -> Size: ...
+
+    def set_desired(self, count: int) -> None: ...
+
+    def terminate(self, instance_id: str) -> None:
+        """And lowers the desired capacity by one."""
+
+
+@dataclass(frozen=True)
+class AutoScalingGroup:
+    name: str
+
+    def size(self) -> Size:
+        found = _scaling().describe_auto_scaling_groups(AutoScalingGroupNames=[self.name])["AutoScalingGroups"]
+        if not found:
+            return Size(0, 0, 0, ())
+        members = tuple(member["InstanceId"] for member in found[0].get("Instances", ()) if not _is_leaving(member))
+        return Size(found[0]["MinSize"], found[0]["MaxSize"], found[0]["DesiredCapacity"], members)
+
+    def set_desired(self, count: int) -> None:
+        _scaling().set_desired_capacity(AutoScalingGroupName=self.name, DesiredCapacity=count, HonorCooldown=False)
+
+    def terminate(self, instance_id: str) -> None:
+        _scaling().terminate_instance_in_auto_scaling_group(InstanceId=instance_id, ShouldDecrementDesiredCapacity=True)
 
 
 def set_protection(builder: BuilderRef, protected: bool) -> None:
     """Protects a builder from scale-in, or ends that. One that has left its group needs neither."""
-    scaling, ids = client("autoscaling", builder.region, timeout=3, attempts=3), [builder.id]
+    scaling, ids = _scaling(builder.region), [builder.id]
     for member in scaling.describe_auto_scaling_instances(InstanceIds=ids)["AutoScalingInstances"]:
-        if not member.get("LifecycleState", "").startswith(("Terminat", "Detach")):
+        if not _is_leaving(member):
             group = member["AutoScalingGroupName"]
             scaling.set_instance_protection(InstanceIds=ids, AutoScalingGroupName=group, ProtectedFromScaleIn=protected)
+
+
+def wanting(pool: str, asker: str, now: float) -> Put:
+    return Put({"pk": WANTS + pool, "sk": WANT + asker, "expiresAt": int(now) + WANT_SECONDS})
+
+
+def take_wants(table: Table, pool: str, now: float) -> int:
+    """Each counts once."""
+    rows = table.query(WANTS + pool, WANT, 100)
+    for row in rows:
+        table.delete(row["pk"], row["sk"])
+    return sum(row["expiresAt"] > now for row in rows)
+
+
+def _is_leaving(member: dict[str, Any]) -> bool:
+    return bool(member.get("LifecycleState", "").startswith(("Terminat", "Detach")))
+
+
+def _scaling(region: str | None = None) -> Any:
+    return client("autoscaling", region, timeout=3, attempts=3)

@@ -6,6 +6,8 @@ from typing import Any
 from phasegate import protocol
 
 LIVE_SECONDS = 3 * protocol.REGISTER_SECONDS + 5
+DRAINED, RETIRED = "builder_drained", "scale_in"
+"""The reasons for which the controller itself gives a builder no further run."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ class Seat:
     """It has tasks left from a run that no longer holds it."""
     listed_in: str | None
     """The pool on whose list it stands."""
+    free_since: int | None = None
 
 
 @dataclass(frozen=True)
@@ -107,9 +110,41 @@ class Ticket:
     wish: Wish
     run_id: str
     line: str
+    count: int = 1
+    """How many builders would be of use: a group's branches share one ticket."""
 
     def could_use(self, builder: Builder) -> bool:
         return self.wish.names(builder) and not self.wish.lacking(builder)
+
+
+@dataclass(frozen=True)
+class Member:
+    """A run in a `concurrency` group."""
+
+    group: str
+    rank: str
+    """Sorts by the run's first start."""
+    run_id: str
+    execution: str
+    since: float
+    holds: bool = False
+
+
+@dataclass(frozen=True)
+class Lock:
+    holder: Member | None
+    waiting: tuple[Member, ...]
+    """The oldest few."""
+    newest: str | None
+    """The highest rank of a run with `cancelOlder`."""
+
+
+@dataclass(frozen=True)
+class Growth:
+    """Of a pool that the controller sizes."""
+
+    has_room: bool
+    start_seconds: float
 
 
 def queues_of(builder: Builder) -> list[str]:

@@ -6,7 +6,7 @@ from phasegate.fleet.model import Builder, Ticket, queues_of
 
 PARTITION, TICKET = "queue#", "ticket#"
 FRONT = 16
-"""How many tickets of a queue are ever read."""
+"""How many tickets of a queue a placement reads."""
 
 
 def joining(ticket: Ticket) -> Put:
@@ -17,8 +17,8 @@ def quitting(ticket: Ticket) -> Delete:
     return Delete(PARTITION + ticket.wish.queue, TICKET + ticket.number)
 
 
-def front(table: Table, queue: str) -> tuple[Ticket, ...]:
-    return tuple(codec.load(Ticket, row["body"]) for row in table.query(PARTITION + queue, TICKET, FRONT))
+def front(table: Table, queue: str, most: int = FRONT) -> tuple[Ticket, ...]:
+    return tuple(codec.load(Ticket, row["body"]) for row in table.query(PARTITION + queue, TICKET, most))
 
 
 def next_for(table: Table, builder: Builder) -> Ticket | None:

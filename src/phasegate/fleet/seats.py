@@ -7,26 +7,32 @@ in a random order, so a placement reads a few rows whatever the pool's size. A b
 import random
 import zlib
 from contextlib import suppress
+from dataclasses import replace
 
 from phasegate import codec, protocol
 from phasegate.aws.table import Conflict, Put, Row, Table, shard, shards
 from phasegate.fleet import builders
-from phasegate.fleet.model import BuilderRef, Lease, Members, Seat
+from phasegate.fleet.model import DRAINED, RETIRED, BuilderRef, Lease, Members, Seat
 
-PARTITION, SEAT = "seat#", "seat"
+PARTITION, SEAT, SPARED = "seat#", "seat", "workspace#"
+DRAINS, DRAIN = "drain#", "drain"
 FIRST_FORMAT = "lease"
 """The partition in which format 1 has all leases. They count until their builder has a seat."""
 FREE, HELD = "free", "held"
 KEYS_A_SHARD = 25
-KEPT_DAYS = 3
+KEPT_DAYS, DRAIN_DAYS = 3, 35
 
 
 def inspect(table: Table, key: str) -> Seat:
-    row = table.get(PARTITION + key, SEAT)
+    """Here alone a drained or retired builder counts as draining: it finishes its run, and is offered to no other."""
+    row, builder = table.get(PARTITION + key, SEAT), builders.read_builder(table, key)
     lease = _lease(table, key, row)
     working = not lease and any(not task.get("quick") for task in table.query(key, protocol.TASK))
+    closed = RETIRED if row and row.get("execution") == RETIRED else DRAINED if table.get(DRAINS + key, DRAIN) else None
+    if builder and closed:
+        builder = replace(builder, state="stopped" if builder.state == "stopped" else "draining", drain_reason=closed)
     listed_in = row["list"].split("#")[1] if row and "list" in row else None
-    return Seat(key, builders.read_builder(table, key), lease, working, listed_in)
+    return Seat(key, builder, lease, working, listed_in, row.get("since") if row else None)
 
 
 def lease_of(table: Table, key: str) -> Lease | None:
@@ -58,14 +64,54 @@ def taking(builder: BuilderRef, lease: Lease) -> Put:
 
 
 def freeing(builder: BuilderRef, now: float) -> Put:
-    return Put(_listed(builder.key, builder.pool, FREE, now) | {"expiresAt": _expiry(now)})
+    return Put(_listed(builder.key, builder.pool, FREE, now) | _free(now))
 
 
 def relist(table: Table, key: str, pool: str | None, now: float) -> None:
     """Puts a free seat on that pool's list, or on none."""
     row = _listed(key, pool, FREE, now) if pool else {"pk": PARTITION + key, "sk": SEAT}
     with suppress(Conflict):
-        table.put(row | {"expiresAt": _expiry(now)}, {"execution": None})
+        table.put(row | _free(now), {"execution": None})
+
+
+def retire(table: Table, seat: Seat, now: float) -> bool:
+    """Closes a seat for good, if it has been free ever since it was read."""
+    if seat.builder and seat.builder.drain_reason == RETIRED:
+        return True
+    row = {"pk": PARTITION + seat.key, "sk": SEAT, "execution": RETIRED, "expiresAt": _expiry(now)}
+    try:
+        table.put(row, {"execution": None, "since": seat.free_since})
+    except Conflict:
+        return False
+    return True
+
+
+def reopen(table: Table, key: str, now: float) -> None:
+    table.put({"pk": PARTITION + key, "sk": SEAT, **_free(now)}, {"execution": RETIRED})
+
+
+def drain(table: Table, key: str, now: float) -> None:
+    """In a partition of its own, so that an operator can write it and no lease."""
+    table.put({"pk": DRAINS + key, "sk": DRAIN, "expiresAt": int(now) + DRAIN_DAYS * 86400})
+
+
+def keep_drained(table: Table, key: str, now: float) -> None:
+    """The row expires only after its builder has gone."""
+    with suppress(Conflict):
+        table.update(DRAINS + key, DRAIN, {"expiresAt": int(now) + DRAIN_DAYS * 86400}, {"sk": DRAIN})
+
+
+def undrain(table: Table, key: str) -> None:
+    table.delete(DRAINS + key, DRAIN)
+
+
+def sparing(key: str, run_id: str, until: float) -> Put:
+    return Put({"pk": PARTITION + key, "sk": SPARED + run_id, "expiresAt": int(until)})
+
+
+def spared_for(table: Table, key: str, now: float) -> list[str]:
+    """The runs that ended with their only workspace on the builder."""
+    return [row["sk"].removeprefix(SPARED) for row in table.query(PARTITION + key, SPARED) if row["expiresAt"] > now]
 
 
 def first_format_leases(table: Table) -> dict[str, Lease]:
@@ -80,7 +126,7 @@ def _lease(table: Table, key: str, seat: Row | None) -> Lease | None:
     if seat is None:
         row = table.get(FIRST_FORMAT, f"builder#{key}")
         return _first_format(row) if row else None
-    lease: Lease | None = codec.load(Lease, seat["body"]) if "execution" in seat else None
+    lease: Lease | None = codec.load(Lease, seat["body"]) if "body" in seat else None
     return lease
 
 
@@ -91,6 +137,10 @@ def _first_format(row: Row) -> Lease:
 def _listed(key: str, pool: str, kind: str, now: float) -> Row:
     order = f"{kind}#{zlib.crc32(f'{now}{key}'.encode()):08x}"
     return {"pk": PARTITION + key, "sk": SEAT, "list": shard(f"seats#{pool}", key), "order": order}
+
+
+def _free(now: float) -> Row:
+    return {"since": int(now), "expiresAt": _expiry(now)}
 
 
 def _expiry(now: float) -> int:

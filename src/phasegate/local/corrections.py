@@ -3,6 +3,7 @@
 It wraps private names, so the version is pinned. Each correction has a test in tests/e2e/test_emulator.py.
 """
 
+import json
 import threading
 import time
 from collections.abc import Callable
@@ -19,6 +20,7 @@ _executions: dict[str, dict[str, Any]] = {}
 def apply() -> None:
     _wrap("_execute_task", _execute_task)
     _wrap("_invoke_with_callback", _invoke_with_callback)
+    _wrap("_run_sub_machine", _run_branch)
     _wrap("_fail_execution", _fail_execution)
     _wrap("_resolve_params_obj", _resolve_params)
     for name in ("_send_task_heartbeat", "_send_task_success", "_send_task_failure"):
@@ -44,10 +46,37 @@ def _execute_task(
     return original(state | limits, data, execution, context)
 
 
+def _run_branch(
+    original: Any, states: dict[str, Any], name: str, data: Any, execution: dict[str, Any], context: dict[str, Any]
+) -> Any:
+    """A branch has a context of its own, is in the history, and ends with its execution or with a failed sibling."""
+    shared, context = context, {**context}
+    _current.stopped = lambda: "Failed" in shared
+    try:
+        while name and execution["status"] == "RUNNING" and "Failed" not in shared:
+            state = states[name]
+            entered = {"stateEnteredEventDetails": {"name": name, "input": json.dumps(data)}}
+            sfn._add_event(execution, f"{state['Type']}StateEntered", entered)
+            context["State"] = {"Name": name, "EnteredTime": sfn.now_iso(), "RetryCount": 0}
+            if state["Type"] == "Task":
+                data, following = sfn._execute_task(state, data, execution, context)
+            elif state["Type"] in ("Pass", "Choice"):
+                data, following = getattr(sfn, f"_execute_{state['Type'].lower()}")(state, data, context)
+            else:
+                data, following = original(states, name, data, execution, context), ""
+            exited = {"stateExitedEventDetails": {"name": name, "output": json.dumps(data)}}
+            sfn._add_event(execution, f"{state['Type']}StateExited", exited)
+            name = following
+    except Exception:
+        shared["Failed"] = True
+        raise
+    return data
+
+
 def _invoke_with_callback(original: Any, resource: str, data: Any, token: str, state: dict[str, Any]) -> Any:
     """A task that misses its heartbeat times out, and one of a stopped execution ends."""
     execution = _executions[token] = _current.execution
-    done = threading.Event()
+    done, stopped = threading.Event(), getattr(_current, "stopped", bool)
 
     def watch() -> None:
         last, since = None, time.monotonic()
@@ -56,7 +85,7 @@ def _invoke_with_callback(original: Any, resource: str, data: Any, token: str, s
             if task and task["heartbeat"] != last:
                 last, since = task["heartbeat"], time.monotonic()
             silent = time.monotonic() - since > state.get("HeartbeatSeconds", float("inf"))
-            if task and not task["event"].is_set() and (silent or execution["status"] != "RUNNING"):
+            if task and not task["event"].is_set() and (silent or stopped() or execution["status"] != "RUNNING"):
                 task["error"] = {"Error": "States.Timeout", "Cause": "The task missed its heartbeat."}
                 task["event"].set()
 

@@ -11,11 +11,11 @@ from phasegate.pipeline import values
 
 LEVELS = ("low", "medium", "high")
 POLICIES = ("auto", "drop")
-ON_DEGRADED = ("stop", "wait", "move")
+ON_DEGRADED = ("stop", "wait", "move", "fastest")
 PARAM_REFERENCE = re.compile(r"\$\{(\w+)\}")
 PARAM_LIMIT = 16 * 1024
 ALL_PARAMS_LIMIT = 48 * 1024
-MAX_STEPS = 1000
+MAX_STEPS = 1400
 """A step adds at most 15 events to a history that Step Functions limits to 25,000."""
 POOL_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 
@@ -152,6 +152,13 @@ class Plan(TypedDict):
 
 def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def is_fastest(settings: Mapping[str, Any]) -> bool:
+    """Under `drop` there is no credit to go by, and `fastest` acts as `move`."""
+    return bool(
+        settings["onDegraded"] == "fastest" and settings["networkHealthCheck"] and settings["networkPolicy"] == "auto"
+    )
 
 
 def phase_names(plan: Plan) -> list[str]:

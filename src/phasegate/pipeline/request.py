@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 
 from phasegate.pipeline import values
@@ -41,6 +42,14 @@ def _word(value: object) -> str:
     return values.as_text(value).strip()
 
 
+def _moment(value: object) -> float:
+    try:
+        moment = datetime.fromisoformat(_word(value).upper())
+    except ValueError:
+        raise ValueError(f"must be a time such as 2026-01-31T09:30:00Z, not {values.show(value)}.") from None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
 KEYS: dict[str, Callable[[object], Any]] = {
     "instanceId": as_builder_id,
     "region": lambda value: values.as_name(_word(value).lower(), REGION_PATTERN, "Use a region such as us-east-1."),
@@ -53,6 +62,7 @@ KEYS: dict[str, Callable[[object], Any]] = {
     "rerunFrom": _word,
     "params": _params,
     "updateParams": values.as_bool,
+    "requestedAt": _moment,
     **OVERRIDES,
 }
 _PHASE_KEYS = ("phase", "startPhase", "skipPhases", "rerun", "rerunFrom")

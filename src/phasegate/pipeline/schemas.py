@@ -41,6 +41,7 @@ def input_schema() -> dict[str, Any]:
         "rerunFrom": text("Runs this phase and the later ones again."),
         "params": {"type": "object", "additionalProperties": {"type": ["string", "number", "boolean"]}},
         "updateParams": {"type": "boolean", "description": "Lets a resume change params."},
+        "requestedAt": text("The run's place in its `concurrency` group, as an ISO time. By default its first start."),
         "networkHealthCheck": {"type": "boolean"},
         "networkThroughputDropThreshold": {"type": "number", "minimum": 0, "maximum": 100},
         "networkPolicy": {"enum": list(plan.POLICIES)},

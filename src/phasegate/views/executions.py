@@ -76,7 +76,7 @@ def summary_of(described: dict[str, Any], run_id: str | None, run: Run | None) -
     error = ": ".join(str(described[key]) for key in ("error", "cause") if described.get(key))
     ending = Ending("broken", error or f"The execution ended as {status}.")
     if status == "ABORTED":
-        ending = cut_off(None, Abandoned(status))
+        ending = cut_off(None, Abandoned(status, described.get("error"), described.get("cause")))
     if run is None:
         return {
             "success": False,

@@ -5,6 +5,8 @@ from typing import assert_never
 
 from phasegate.controller import journal
 from phasegate.controller.record import Summary
+from phasegate.controller.words import weighing
+from phasegate.health.forecast import WORDS
 from phasegate.health.interface import CheckResult
 from phasegate.views.story import Attempt, Story
 from phasegate.views.text import duration, words
@@ -47,13 +49,22 @@ def narrate(story: Story, entry: journal.Entry) -> Remark | None:
             return Remark("resumed" if entry.resumed else "started", f"execution {entry.execution.split(':')[-1]}")
         case journal.Placed():
             facts = ", ".join(filter(None, (entry.instance_type, entry.region)))
-            return Remark("builder", entry.builder + (f" ({facts})" if facts else ""))
+            return Remark(
+                "builder",
+                entry.builder + (f" ({facts})" if facts else "") + f" for {entry.branch}" * bool(entry.branch),
+            )
         case journal.Moved():
-            return Remark("moved", f"from {entry.source} to {entry.builder}: {words(entry.reason)}")
+            return Remark(
+                "moved", f"{entry.branch or ''} from {entry.source} to {entry.builder}: {words(entry.reason)}".strip()
+            )
         case journal.Checked():
             return Remark(
                 verdict_of(entry.verdict), f"{entry.builder} before {entry.name}: {entry.verdict['explanation']}"
             )
+        case journal.Weighed():
+            return Remark("weighed", f"{entry.name} on {entry.builder}: {weighing(entry)}")
+        case journal.Slowed():
+            return Remark("throttled", f"{entry.name} on {entry.builder}, {WORDS[entry.direction]}")
         case journal.Dispatched():
             return Remark("began", f"{title(story.attempts[entry.task])} on {entry.builder}")
         case journal.Reported():

@@ -48,6 +48,10 @@ def whole(stack: Stack, story: Story) -> dict[str, Any]:
         "setup": [_attempt(attempt) for attempt in story.attempts_at(SETUP)],
         "finally": [_attempt(attempt) for attempt in story.attempts_at(FINALLY)],
         "checks": [_check(entry) for entry in story.of_type(journal.Checked)],
+        "decisions": [
+            {"at": iso(e.at), "phase": e.name, "instanceId": e.builder, "explanation": words.weighing(e)}
+            for e in story.of_type(journal.Weighed)
+        ],
         "moves": [
             {"at": iso(e.at), "fromInstanceId": e.source, "instanceId": e.builder, "reason": e.reason}
             for e in story.of_type(journal.Moved)
@@ -60,7 +64,7 @@ def whole(stack: Stack, story: Story) -> dict[str, Any]:
 
 
 def _attempt(attempt: Attempt) -> dict[str, Any]:
-    start, end = attempt.span
+    (start, end), usage = attempt.span, attempt.result.get("usage") if attempt.result else None
     return {
         "attempt": attempt.number,
         "status": attempt.status,
@@ -69,6 +73,9 @@ def _attempt(attempt: Attempt) -> dict[str, Any]:
         "endedAt": iso(end),
         "exitCode": attempt.result.get("exitCode") if attempt.result else None,
         "error": attempt.error,
+        "sentGB": usage and usage["sentGB"],
+        "receivedGB": usage and usage["receivedGB"],
+        "throttledSeconds": usage and usage["throttledSeconds"],
     }
 
 

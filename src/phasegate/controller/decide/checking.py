@@ -1,55 +1,60 @@
 """Acts on the gate's verdict: go on, try another builder, wait, or stop."""
 
-import math
 from dataclasses import replace
 
 from phasegate.controller import journal, metrics
-from phasegate.controller.decide import leaving, tasks, workspace
+from phasegate.controller.decide import fastest, leaving, survey, workspace
 from phasegate.controller.decide.draft import Draft, Leave, Next, Proceed
-from phasegate.controller.decide.survey import survey
 from phasegate.controller.events import StateEnded
+from phasegate.controller.record import MAIN
 from phasegate.controller.states import AwaitingCredit, Checking, CheckingAnother, Degraded, Move, Pause, Stay
-from phasegate.fleet.model import Builder, BuilderRef, Wish
+from phasegate.fleet.model import BuilderRef
 from phasegate.health import messages
 from phasegate.health.interface import CheckResult
-
-CANDIDATES_PER_ROUND = 5
+from phasegate.pipeline.plan import is_fastest
 
 
 async def on_verdict(draft: Draft, state: Checking, event: StateEnded) -> Next:
     verdict = _take_verdict(draft, state.phase, state.stay.builder, event)
+    if draft.halt:
+        return Leave(state.stay, draft.halt)
     draft.change_execution(health=verdict)
-    if not verdict["shouldStop"]:
-        return Proceed(replace(state.stay, checked=state.phase))
-    return await _on_degraded(draft, state.stay, state.phase, Degraded(verdict, state.degraded_since or draft.now))
+    if verdict["shouldStop"]:
+        return await _on_degraded(draft, state.stay, state.phase, Degraded(verdict, state.degraded_since or draft.now))
+    if is_fastest(draft.settings) and state.phase not in draft.run.selection.skip_phases:
+        return await fastest.weigh(draft, state.stay, state.phase, Degraded(verdict, draft.now))
+    return Proceed(replace(state.stay, checked=state.phase))
 
 
 async def on_other_verdict(draft: Draft, state: CheckingAnother, event: StateEnded) -> Next:
     verdict, degraded = _take_verdict(draft, state.phase, state.candidate, event), state.degraded
-    if not verdict["shouldStop"]:
-        draft.change_execution(health=verdict)
-        return Leave(state.stay, Move(Stay(state.candidate, checked=state.phase), degraded.verdict["reason"]))
+    must_move = degraded.verdict["shouldStop"]
+    if not verdict["shouldStop"] and not draft.halt:
+        to = Stay(state.candidate, checked=state.phase)
+        if must_move:
+            move: Leave | None = Leave(state.stay, Move(to, degraded.verdict["reason"]))
+        else:
+            move = await fastest.confirm(draft, state, verdict)
+        if move:
+            draft.change_execution(health=verdict)
+            return move
     leaving.release(draft, state.candidate)
-    return await _on_degraded(
-        draft, state.stay, state.phase, replace(degraded, tried=(*degraded.tried, state.candidate.key))
-    )
-
-
-async def others(draft: Draft, stay: Stay, wanted: int, tried: tuple[str, ...] = ()) -> list[Builder]:
-    """Free builders of the same pool, to which the line could move."""
-    wish = Wish(stay.builder.pool, None, draft.run.target.region, tasks.features(draft.plan))
-    return (await survey(draft, wish, wanted, shunned=dict.fromkeys((stay.builder.key, *tried), math.inf))).free
+    if draft.halt:
+        return Leave(state.stay, draft.halt)
+    go_on = _on_degraded if must_move else fastest.weigh
+    return await go_on(draft, state.stay, state.phase, replace(degraded, tried=(*degraded.tried, state.candidate.key)))
 
 
 async def _on_degraded(draft: Draft, stay: Stay, phase: str, degraded: Degraded) -> Next:
     policy, verdict = draft.settings["onDegraded"], degraded.verdict
-    may_move = policy == "move" or (draft.run.target.pool and draft.run.worked_on is None)
-    if policy == "move" and (tied := workspace.why_tied(draft)):
+    tied = workspace.why_tied(draft)
+    at_start = draft.run.worked_on is None if draft.line == MAIN else workspace.may_spread(draft)
+    if draft.moves and tied:
         draft.warn(f"The run can't move, so it waits. {tied}")
     elif (
-        may_move
-        and len(degraded.tried) < CANDIDATES_PER_ROUND
-        and (free := await others(draft, stay, 1, degraded.tried))
+        (draft.moves or (draft.run.target.pool and at_start))
+        and len(degraded.tried) < survey.CANDIDATES_PER_ROUND
+        and (free := await survey.others(draft, stay, degraded.tried))
     ):
         leaving.take(draft, free[0].ref())
         return CheckingAnother(stay, phase, free[0].ref(), degraded)

@@ -7,8 +7,8 @@ from typing import Any
 from phasegate.controller import journal, notices
 from phasegate.controller.effects import Count, Effect, Write
 from phasegate.controller.endings import Ending, Status
-from phasegate.controller.record import Run, Summary
-from phasegate.controller.states import Displacement, Hold, Move, Search, State, Stay
+from phasegate.controller.record import MAIN, Line, Run, Summary
+from phasegate.controller.states import Displacement, Forked, Hold, Move, Search, State, Stay
 from phasegate.health.messages import one_line
 from phasegate.pipeline.plan import Phase, Plan
 
@@ -85,14 +85,36 @@ class Draft:
     def settings(self) -> dict[str, Any]:
         return {**self.plan["settings"], **self.run.overrides}
 
+    @property
+    def moves(self) -> bool:
+        """Whether the run goes on elsewhere when its builder can't serve."""
+        return self.settings["onDegraded"] in ("move", "fastest")
+
+    @property
+    def own_line(self) -> Line:
+        return self.run.execution.lines[self.line]
+
+    @property
+    def halt(self) -> Ending | None:
+        """For a branch: why its group starts nothing more."""
+        state = self.run.state
+        return state.halt if isinstance(state, Forked) else None
+
     def decision(self) -> Decision:
         return Decision(self.run, tuple(self.entries), tuple(self.writes), tuple(self.effects))
 
     def phase(self, name: str) -> Phase:
         return next(phase for phase in self.plan["phases"] if phase["name"] == name)
 
+    def siblings(self, name: str) -> list[str]:
+        """The other branches of a phase's group."""
+        group = self.phase(name).get("group") if name in self.run.order else None
+        return [other for other in self.plan["groups"][group]["branches"] if other != name] if group else []
+
     def next_phase(self) -> str | None:
-        return self.run.next_phase()
+        if self.line == MAIN:
+            return self.run.next_phase()
+        return None if self.run.is_finished(self.line) else self.line
 
     def ending(self, status: Status, error: str, reason: str | None = None) -> Ending:
         return Ending(status, error, reason, self.next_phase())
@@ -109,9 +131,9 @@ class Draft:
     def change_execution(self, **fields: Any) -> None:
         self.change_run(execution=replace(self.run.execution, **fields))
 
-    def change_line(self, **fields: Any) -> None:
-        lines = self.run.execution.lines
-        self.change_execution(lines={**lines, self.line: replace(lines[self.line], **fields)})
+    def change_line(self, name: str | None = None, **fields: Any) -> None:
+        lines, name = self.run.execution.lines, name or self.line
+        self.change_execution(lines={**lines, name: replace(lines[name], **fields)})
 
     def publish(self, detail_type: str, **detail: Any) -> None:
         self.effects.append(

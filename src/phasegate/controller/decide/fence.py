@@ -3,7 +3,7 @@
 from phasegate.controller.decide import results, running
 from phasegate.controller.decide.draft import Draft
 from phasegate.controller.endings import Ending
-from phasegate.controller.questions import BuilderAt, IsAtWork, ResultOf
+from phasegate.controller.questions import BuilderAt, IsAtWork
 from phasegate.controller.record import FAILURES, Attempt
 from phasegate.controller.states import Pause
 
@@ -12,8 +12,8 @@ LONGEST_PAUSE = 60
 
 async def take_late_results(draft: Draft) -> Ending | None:
     """A failure of this execution's own attempt counts, however late. An earlier one's is what a resume retries."""
-    for attempt in results.open_work(draft.run):
-        result = await ResultOf(draft.run.id, attempt)
+    for attempt in results.open_work(draft.run, draft.line):
+        result = await results.read(draft, attempt)
         unfinished = result and not results.adopt(draft, attempt, result)
         if result and unfinished and attempt.current and result["status"] in FAILURES:
             return running.after_failure(draft, attempt, result)

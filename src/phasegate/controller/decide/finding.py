@@ -1,56 +1,53 @@
 """Finds a line a builder that is live, free and able to carry on its work, or a place in the queue for one."""
 
 from dataclasses import replace
+from typing import Literal
 
-from phasegate.controller import metrics, words
-from phasegate.controller.decide import fence, leaving, proceeding, tasks, workspace
+from phasegate.controller import deadline, metrics, words
+from phasegate.controller.decide import fastest, fence, leaving, proceeding, tasks, workspace
 from phasegate.controller.decide.draft import Draft, Leave, Next
 from phasegate.controller.decide.survey import Survey, survey
-from phasegate.controller.effects import Advance, Join, Offer, Quit, Reap
+from phasegate.controller.effects import Join, Offer, Reap, Scale
 from phasegate.controller.endings import Ending
-from phasegate.controller.questions import IsRunning
+from phasegate.controller.questions import GrowthOf, IsRunning
 from phasegate.controller.states import Finding, Pause, Search, Stay
 from phasegate.fleet.model import Ticket, Wish
-
-MAX_LOOKS = 200
-"""However long the limit, a wait takes about this many looks, which keeps the execution's history short."""
+from phasegate.pipeline.plan import is_fastest
 
 
 async def look(draft: Draft, search: Search, hint: str | None) -> Next:
     following = await _look(draft, search, hint)
     if search.ticket and not (isinstance(following, Finding) and following.search.ticket == search.ticket):
-        quit_queue(draft, search.ticket)
+        leaving.quit_queue(draft, search.ticket)
         draft.effects += [Offer(hint)] if hint else []  # if it is still free, it is the next run's
     return following
 
 
-def quit_queue(draft: Draft, ticket: Ticket) -> None:
-    draft.writes.append(Quit(ticket))
-    draft.effects.append(Advance(ticket.wish.queue))
-
-
 async def _look(draft: Draft, search: Search, hint: str | None) -> Next:
-    if ending := proceeding.out_of_room(draft) or await fence.take_late_results(draft):
+    if ending := proceeding.must_end(draft) or await fence.take_late_results(draft):
         return Leave(None, ending)
     if draft.next_phase() is None:
         return Leave(None, Ending("succeeded"))
     wish, left = _wish(draft, search), search.displacement
     ticket = search.ticket if search.ticket and search.ticket.wish == wish else None
     shunned = {left.builder.key: left.at + 2} if left else None
-    found = await survey(draft, wish, 1, ticket, (draft.run.worked_on, hint), shunned)
+    starter = fastest.Starter(draft) if wish.pool and is_fastest(draft.settings) else None
+    found = await survey(draft, wish, starter and starter.is_enough, ticket, (draft.run.worked_on, hint), shunned)
     if found.free:
-        builder = found.free[0].ref()
+        builder = min(found.free, key=lambda free: starter.ranks[free.key] if starter else ()).ref()
         leaving.take(draft, builder)
-        return leaving.arrive(draft, Stay(builder), (left and left.ending.reason) or "resumed_elsewhere")
-    if found.draining and not wish.pool:
-        return Leave(
-            None, leaving.drained(draft, found.draining.ref(), found.draining.drain_reason or "builder_draining")
-        )
+        reason = (left and left.ending.reason) or "resumed_elsewhere"
+        return leaving.arrive(draft, Stay(builder), draft.run.builder, reason)
+    if (draining := found.draining) and not wish.pool:
+        return Leave(None, leaving.drained(draft, draining.ref(), draining.drain_reason or "builder_draining"))
     if found.unable and found.whole and not found.anyone and not left:
         return Leave(None, draft.ending("refused", words.unable(found.unable, wish.lacking(found.unable))))
     for key, lease in found.holders.items() if found.first_in_line else ():  # DescribeExecution has a low quota
         if not await IsRunning(lease.execution, lease.since):
             draft.effects.append(Reap(lease.run_id, key))
+    if wish.pool and await GrowthOf(wish.pool):
+        found.anyone = True  # as good as: the run queues for an instance that is yet to be launched
+        draft.effects += [Scale(wish.pool)] * (found.first_in_line or not ticket)
     return _wait(draft, replace(search, ticket=ticket), wish, found)
 
 
@@ -81,8 +78,8 @@ def _wait(draft: Draft, search: Search, wish: Wish, found: Survey) -> Next:
         draft.writes.append(Join(ticket))
         search = replace(search, ticket=ticket)
     # A builder that comes free rings the line's bell. These looks are for what rings none, such as a late result.
-    seconds = max(1, round(min(limit - waited, waited / 8, max(15, limit / MAX_LOOKS))))
-    return Finding(search, Pause("builder_busy" if found.anyone else "builder_absent", words.wished(wish), "", seconds))
+    why: Literal["builder_busy", "builder_absent"] = "builder_busy" if found.anyone else "builder_absent"
+    return Finding(search, Pause(why, words.wished(wish), "", deadline.next_look(waited, limit)))
 
 
 def _give_up(draft: Draft, search: Search, wish: Wish, found: Survey, limit: int) -> Ending:

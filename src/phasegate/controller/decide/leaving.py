@@ -5,13 +5,13 @@ from dataclasses import replace
 from phasegate.controller import journal, metrics
 from phasegate.controller.decide import results, tasks, workspace
 from phasegate.controller.decide.draft import Draft, Look, Next, Proceed
-from phasegate.controller.effects import Offer, Post, Protect, Release, Take
+from phasegate.controller.effects import Advance, Offer, Post, Protect, Quit, Release, Take
 from phasegate.controller.endings import Ending
 from phasegate.controller.events import Failure
 from phasegate.controller.questions import BuilderAt, ResultOf
-from phasegate.controller.record import Target
+from phasegate.controller.record import MAIN, Target
 from phasegate.controller.states import Displacement, Ended, Hold, Leaving, Move, Search, Stay
-from phasegate.fleet.model import BuilderRef, Lease
+from phasegate.fleet.model import BuilderRef, Lease, Ticket
 from phasegate.health.messages import one_line
 
 
@@ -26,18 +26,29 @@ def release(draft: Draft, builder: BuilderRef) -> None:
     draft.effects += [*[Protect(builder)] * builder.auto_scaling, Offer(builder.key)]
 
 
-def arrive(draft: Draft, stay: Stay, reason: str) -> Proceed:
-    """The line goes on with a builder whose lease it has. `reason` is why, if the run was on another."""
-    run, builder = draft.run, stay.builder
-    if run.builder and run.builder.key != builder.key:
-        draft.entries.append(journal.Moved(draft.now, run.builder.id, builder.id, reason))
-        draft.publish("Run Moved", fromInstanceId=run.builder.id, instanceId=builder.id, reason=reason)
+def quit_queue(draft: Draft, ticket: Ticket) -> None:
+    draft.writes.append(Quit(ticket))
+    draft.effects.append(Advance(ticket.wish.queue))
+
+
+def arrive(draft: Draft, stay: Stay, source: BuilderRef | None, reason: str) -> Proceed:
+    """The line goes on with a builder whose lease it has. `reason` is why, if it was on another."""
+    builder, branch = stay.builder, None if draft.line == MAIN else draft.line
+    if source and source.key != builder.key:
+        draft.entries.append(journal.Moved(draft.now, source.id, builder.id, reason, branch))
+        about = {"fromInstanceId": source.id, "instanceId": builder.id, "reason": reason}
+        draft.publish("Run Moved", **about, **({"phase": branch} if branch else {}))
         draft.count(metrics.RUNS_MOVED)
-    draft.entries.append(journal.Placed(draft.now, builder.id, builder.region, builder.instance_type))
-    draft.change_run(
-        builder=builder, target=run.target if run.target.instance_id in (None, builder.id) else Target(builder.id)
-    )
+    draft.entries.append(journal.Placed(draft.now, builder.id, builder.region, builder.instance_type, branch))
+    if not branch:
+        adopt(draft, builder)
     return Proceed(stay)
+
+
+def adopt(draft: Draft, builder: BuilderRef) -> None:
+    """As the run's own, to which a plain resume goes back."""
+    target = draft.run.target
+    draft.change_run(builder=builder, target=target if target.instance_id in (None, builder.id) else Target(builder.id))
 
 
 def drained(draft: Draft, builder: BuilderRef, reason: str) -> Ending | Displacement:
@@ -57,11 +68,11 @@ def broken(draft: Draft, which: str, failure: Failure) -> Ending:
 async def leave(draft: Draft, stay: Stay | None, then: Ending | Displacement | Move | Hold) -> Next:
     """The line waits for `finally` only where the builder can be expected to run it now."""
     if stay is None:
-        return _afterwards(draft, then)
+        return _afterwards(draft, None, then)
     ending = then.ending if isinstance(then, Displacement) else then if isinstance(then, Ending) else None
     outcome = then.status if isinstance(then, Ending) else "moved"
     has_command = "finally" in draft.plan["hooks"]
-    if stay.session or (has_command and outcome != "moved"):
+    if stay.session or (has_command and outcome != "moved" and draft.line == MAIN):
         attempt = tasks.assign_finally(draft, stay, outcome)
         in_reach = not (ending and ending.status in ("lost", "cancelled", "broken"))
         idle = all(other.builder.key != stay.builder.key for other in results.open_work(draft.run))
@@ -77,14 +88,14 @@ async def leave(draft: Draft, stay: Stay | None, then: Ending | Displacement | M
         if has_command:
             results.give_up_on(draft, attempt)
     release(draft, stay.builder)
-    return _afterwards(draft, then)
+    return _afterwards(draft, stay.builder, then)
 
 
 async def on_finally_end(draft: Draft, state: Leaving, failure: Failure | None) -> Next:
     if not await stop_waiting(draft, state):
         cause = f" (its state failed with {failure.error})" if failure and failure.is_fault else ""
         draft.warn(f"{state.stay.builder.id} has not reported on finally{cause}. It runs when the agent is back.")
-    return _afterwards(draft, state.then)
+    return _afterwards(draft, state.stay.builder, state.then)
 
 
 async def stop_waiting(draft: Draft, state: Leaving) -> bool:
@@ -100,7 +111,7 @@ async def stop_waiting(draft: Draft, state: Leaving) -> bool:
 
 def _displaced(draft: Draft, builder: BuilderRef, ending: Ending) -> Ending | Displacement:
     """The run looks for another builder if it may, and otherwise ends."""
-    if draft.settings["onDegraded"] != "move":
+    if not draft.moves:
         return ending
     if tied := workspace.why_tied(draft):
         draft.warn(f"The run can't move. {tied}")
@@ -109,13 +120,13 @@ def _displaced(draft: Draft, builder: BuilderRef, ending: Ending) -> Ending | Di
     return Displacement(builder, draft.now, replace(ending, phase=None))
 
 
-def _afterwards(draft: Draft, then: Ending | Displacement | Move | Hold) -> Next:
+def _afterwards(draft: Draft, left: BuilderRef | None, then: Ending | Displacement | Move | Hold) -> Next:
     match then:
         case Ending():
             return Ended(then)
         case Displacement():
             return Look(Search(draft.now, then))
         case Move():
-            return arrive(draft, then.to, then.reason)
+            return arrive(draft, then.to, left, then.reason)
         case Hold():
             return Proceed(None)

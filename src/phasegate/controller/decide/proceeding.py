@@ -3,23 +3,26 @@
 from dataclasses import replace
 
 from phasegate.controller import deadline
-from phasegate.controller.decide import analysis, approving, conditions, fence, leaving, results, running, workspace
+from phasegate.controller.decide import analysis, approving, conditions, fence, forking, leaving, results, running, workspace
 from phasegate.controller.decide.draft import Draft, Leave, Look, Next, Proceed
 from phasegate.controller.endings import Ending
 from phasegate.controller.questions import BuilderAt
+from phasegate.controller.record import MAIN
 from phasegate.controller.states import AwaitingOldAttempt, Checking, Search, Stay
 from phasegate.health import registry
 from phasegate.pipeline.plan import MAX_STEPS, Phase
 
 
-def out_of_room(draft: Draft) -> Ending | None:
-    if sum(line.step for line in draft.run.execution.lines.values()) >= MAX_STEPS:
+def must_end(draft: Draft) -> Ending | None:
+    if draft.run.execution.steps >= MAX_STEPS:
         return draft.ending("stopped", "The execution's history is nearly full. Resume the run.", "history_limit")
-    return deadline.passed(draft.run, draft.plan, draft.now)
+    return draft.halt or deadline.passed(draft.run, draft.plan, draft.now)
 
 
 async def proceed(draft: Draft, stay: Stay | None, degraded_since: float | None = None) -> Next:
-    if ending := out_of_room(draft) or await fence.take_late_results(draft):
+    if draft.line != MAIN and draft.next_phase() is None:
+        return Leave(stay, Ending("succeeded"))
+    if ending := must_end(draft) or await fence.take_late_results(draft):
         return Leave(stay, ending)
     run, name = draft.run, draft.next_phase()
     if name is None:
@@ -29,7 +32,7 @@ async def proceed(draft: Draft, stay: Stay | None, degraded_since: float | None 
     if stay is None:
         held = None if results.open_work(run) else await _held_back(draft, None, draft.phase(name))
         return held or Look(Search(draft.now))
-    if old := results.open_work(run):
+    if old := results.open_work(run, draft.line):
         pause = await fence.wait_for(draft, old[0])
         if pause:
             return AwaitingOldAttempt(stay, pause)
@@ -44,24 +47,29 @@ async def proceed(draft: Draft, stay: Stay | None, degraded_since: float | None 
 async def _held_back(draft: Draft, stay: Stay | None, phase: Phase) -> Next | None:
     """By its `when` or its `approval`. No builder is taken for that, but one that is to be kept during the approval."""
     name = phase["name"]
-    if name in draft.run.selection.skip_phases:
+    if name in draft.run.selection.skip_phases or draft.line != MAIN:
         return None
+    asker = phase
+    if "group" in phase:
+        asker = {**phase, "name": phase["group"], "approval": draft.plan["groups"][phase["group"]]["approval"]}
     if reason := conditions.unmet(draft, phase):
         results.skip(draft, name, "params", reason)
         return Proceed(stay)
-    if not stay and not (phase["approval"] and phase["approval"].get("releaseBuilder")):
+    if not stay and not (asker["approval"] and asker["approval"].get("releaseBuilder")):
         return None
     if not (stay and stay.checked == name) and await analysis.is_untouched(draft, phase):
         results.skip(draft, name, "unchanged")
         return Proceed(stay)
-    why = approving.why_needed(draft, phase)
-    return approving.request(draft, stay and replace(stay, checked=None), phase, why) if why else None
+    why = approving.why_needed(draft, asker)
+    return approving.request(draft, stay and replace(stay, checked=None), asker, why) if why else None
 
 
 async def _begin_phase(draft: Draft, stay: Stay, name: str, degraded_since: float | None) -> Next:
     phase, listed = draft.phase(name), name in draft.run.selection.skip_phases
     if held := await _held_back(draft, stay, phase):
         return held
+    if "group" in phase and draft.line == MAIN:
+        return await forking.fork(draft, stay, phase["group"])
     builder = await BuilderAt(stay.builder.key)
     if builder and builder.drain_reason:
         return Leave(stay, leaving.drained(draft, stay.builder, builder.drain_reason))

@@ -6,18 +6,30 @@ from dataclasses import replace
 from typing import Literal
 
 from phasegate.controller import deadline, journal, metrics
-from phasegate.controller.decide import analysis, caches
+from phasegate.controller.decide import analysis, caches, usage
 from phasegate.controller.decide.draft import Draft
 from phasegate.controller.questions import ResultOf
-from phasegate.controller.record import FAILURES, Attempt, FinallyResult, PhaseRecord, PhaseResult, Run
-from phasegate.protocol import OUTPUTS_LIMIT, Result
+from phasegate.controller.record import FAILURES, MAIN, Attempt, FinallyResult, PhaseRecord, PhaseResult, Run
+from phasegate.protocol import OUTPUTS_LIMIT, YIELDED, Result
 
 TAIL_CHARACTERS = 2000
+CLASH = "outputs_clash"
+"""The reason of a failure that no retry can mend."""
 
 
-def open_work(run: Run) -> list[Attempt]:
-    """The attempts at `setup` or a phase that have no result."""
-    return [attempt for attempt in run.unreported.values() if attempt.kind != "finally"]
+def open_work(run: Run, line: str = MAIN) -> list[Attempt]:
+    """The attempts at `setup` or a phase that have no result: a branch's own, or all."""
+    return [
+        attempt for attempt in run.unreported.values() if attempt.kind != "finally" and line in (MAIN, attempt.line)
+    ]
+
+
+async def read(draft: Draft, attempt: Attempt, *, revoke: bool = False) -> Result | None:
+    """A branch fails here if its outputs don't go with those of its group, which its builder can't know."""
+    result = await ResultOf(draft.run.id, attempt, revoke)
+    if result and attempt.line != MAIN and (error := _clash(draft, attempt.name, result.get("outputs", {}))):
+        return {**result, "status": "failed", "error": error, "reason": CLASH, "outputs": {}}
+    return result
 
 
 def give_up_on(draft: Draft, attempt: Attempt) -> Attempt:
@@ -38,14 +50,15 @@ def record(draft: Draft, attempt: Attempt, result: Result) -> bool:
     elif result["status"] in FAILURES:
         draft.change_execution(tail=result.get("tail", "")[-TAIL_CHARACTERS:])
     caches.record(draft, attempt, result)
-    began = result["status"] not in ("unprepared", "restore_failed")
+    usage.record(draft, attempt, result)
+    began = result["status"] not in ("unprepared", "restore_failed", YIELDED)
     return attempt.kind == "phase" and attempt.adopt and began and _record_phase(draft, attempt, result)
 
 
 async def collect(draft: Draft, attempts: Iterable[Attempt], *, revoke: bool = False) -> None:
     """Records the results that builders wrote with nobody waiting for them. `finally` is never revoked."""
     for attempt in list(attempts):
-        if result := await ResultOf(draft.run.id, attempt, revoke and attempt.kind != "finally"):
+        if result := await read(draft, attempt, revoke=revoke and attempt.kind != "finally"):
             adopt(draft, attempt, result)
 
 
@@ -63,18 +76,30 @@ def skip(draft: Draft, name: str, why: Literal["listed", "unchanged", "params"],
     _set_phase(draft, name, PhaseRecord({"success": True, "status": "skipped", "reason": reason}, True, why))
 
 
-def mark_lost(draft: Draft, attempt: Attempt) -> None:
-    lost = PhaseRecord({"success": False, "status": "lost", "attempts": attempt.number}, False)
-    draft.change_run(phases={**draft.run.phases, attempt.name: lost})
+def mark_unreported(draft: Draft, attempt: Attempt, status: Literal["lost", "aborted"]) -> None:
+    if attempt.kind == "phase":
+        marked = PhaseRecord({"success": False, "status": status, "attempts": attempt.number}, False)
+        draft.change_run(phases={**draft.run.phases, attempt.name: marked})
+
+
+def _clash(draft: Draft, name: str, outputs: dict[str, str]) -> str | None:
+    for other in draft.siblings(name) if outputs else ():
+        if keys := [key for key, value in draft.run.outputs.get(other, {}).items() if outputs.get(key, value) != value]:
+            return f"{other} and {name} set the output {keys[0]} to different values. Give each a name of its own."
+    if outputs and len(json.dumps(draft.run.all_outputs() | outputs)) > OUTPUTS_LIMIT:
+        return f"the run's outputs would be over {OUTPUTS_LIMIT} bytes. Pass large values as files."
+    return None
 
 
 def _record_phase(draft: Draft, attempt: Attempt, result: Result) -> bool:
     name, status = attempt.name, result["status"]
     phase = draft.phase(name) if name in draft.run.order else None
     analyses = bool(phase and phase["impact"])
-    last_try = phase and draft.run.execution.lines[draft.line].failures >= phase["retries"]
+    last_try = phase and draft.own_line.failures >= phase["retries"]
     inconclusive = bool(analyses and status in FAILURES and last_try)
-    cut_off = status == "timed_out" and deadline.passed(draft.run, draft.plan, draft.now)
+    cut_off = result.get("reason") == CLASH or (
+        status == "timed_out" and deadline.passed(draft.run, draft.plan, draft.now)
+    )
     allowed = bool(phase and phase.get("allowFailure") and status in FAILURES and last_try and not cut_off)
     finished = status == "succeeded" or inconclusive or allowed
     entry: PhaseResult = {
@@ -92,11 +117,12 @@ def _record_phase(draft: Draft, attempt: Attempt, result: Result) -> bool:
         if analyses:  # it leaves the workspace as it was, so the last checkpoint stands
             analysis.record(draft, attempt, result)
         elif status == "succeeded" or "exitCode" in result:  # an allowed failure may never have started
-            draft.change_run(workspace_on=attempt.builder, checkpoint=result.get("checkpoint"))
+            if attempt.line == MAIN:
+                draft.change_run(workspace_on=attempt.builder, checkpoint=result.get("checkpoint"))
             _set_outputs(draft, name, result.get("outputs", {}))
         if draft.run.checkpoint:
             entry["checkpoint"] = draft.run.checkpoint["id"]
-        draft.change_line(failures=0, restores=0)
+        draft.change_line(failures=0, restores=0, left=())
     kept = PhaseRecord(entry, finished, params=attempt.params, plan=attempt.plan)
     _set_phase(draft, name, replace(kept, bundle=result.get("bundle"), has_artifacts="artifactPrefix" in result))
     return finished

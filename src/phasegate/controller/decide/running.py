@@ -3,15 +3,14 @@
 from dataclasses import replace
 
 from phasegate.controller import deadline
-from phasegate.controller.decide import analysis, leaving, results, tasks
+from phasegate.controller.decide import analysis, leaving, results, tasks, weighing, workspace
 from phasegate.controller.decide.draft import Draft, Leave, Next, Proceed
 from phasegate.controller.endings import Ending
 from phasegate.controller.events import Failure
-from phasegate.controller.questions import ResultOf
 from phasegate.controller.record import Attempt
-from phasegate.controller.states import Running, SettingUp, Stay
-from phasegate.pipeline.plan import Phase
-from phasegate.protocol import Result
+from phasegate.controller.states import Move, Running, SettingUp, Stay, Working, Yielding
+from phasegate.pipeline.plan import Phase, is_fastest
+from phasegate.protocol import YIELDED, Result
 
 URL_SECONDS = 3600
 MOST_RESTORES = 4
@@ -24,7 +23,7 @@ async def start(draft: Draft, stay: Stay, phase: Phase) -> SettingUp | Running:
     analysis.before_dispatch(draft, phase)
     run, name = draft.run, phase["name"]
     if name in run.redo:
-        later = run.order[run.order.index(name) + 1 :]
+        later = {*run.order[run.order.index(name) + 1 :]} - {*draft.siblings(name)}
         draft.change_run(
             phases={n: replace(r, outdated=True) if n in later and r.ran else r for n, r in run.phases.items()}
         )
@@ -32,33 +31,55 @@ async def start(draft: Draft, stay: Stay, phase: Phase) -> SettingUp | Running:
     return Running(stay, attempt.task)
 
 
-async def on_task_end(draft: Draft, state: SettingUp | Running, failure: Failure | None) -> Next:
+async def on_task_end(draft: Draft, state: Working, failure: Failure | None) -> Next:
     """Only the attempt's row counts. It may hold a result although the callback never came."""
     stay, attempt = state.stay, draft.run.unreported[state.task]
-    result = await ResultOf(draft.run.id, attempt, revoke=failure is not None)
+    result = await results.read(draft, attempt, revoke=failure is not None)
     if result is None:
         results.give_up_on(draft, attempt)
-    elif results.record(draft, attempt, result):
+    finished = result and results.record(draft, attempt, result)
+    if isinstance(state, Yielding) and (move := _after_yielding(draft, state, result)):
+        return move
+    if finished:
         return Proceed(stay)
-    if failure and failure.is_fault and (result is None or result["status"] == "aborted"):
+    cut_off = result is None or result["status"] == "aborted"
+    if cut_off and draft.halt and draft.halt.status == "failed":  # by `failFast`
+        results.mark_unreported(draft, attempt, "aborted")
+        return Leave(stay, draft.halt)
+    if cut_off and failure and failure.is_fault:
         return Leave(stay, leaving.broken(draft, f"that runs {attempt.name}", failure))
     if result is None:
-        if attempt.kind == "phase":
-            results.mark_lost(draft, attempt)
+        results.mark_unreported(draft, attempt, "lost")
         return Leave(stay, leaving.lost(draft, stay.builder, f"fell silent during {attempt.name}"))
     return _on_unfinished(draft, stay, attempt, result)
+
+
+def _after_yielding(draft: Draft, state: Yielding, result: Result | None) -> Leave | None:
+    """The move is off if the phase ended by itself, or if what it had done could not be saved."""
+    moves = result and result["status"] == YIELDED and ("checkpoint" in result or not draft.plan["checkpoint"])
+    if moves:
+        draft.change_line(left=(*draft.own_line.left, state.stay.builder.key))
+        return Leave(state.stay, Move(Stay(state.to), weighing.REASON))
+    if result and result["status"] == YIELDED:
+        draft.change_line(left=(*draft.own_line.left, state.to.key))
+    leaving.release(draft, state.to)
+    return None
 
 
 def after_failure(draft: Draft, attempt: Attempt, result: Result) -> Ending | None:
     """None if the phase has a retry left, which this uses up."""
     if result["status"] == "timed_out" and (ending := deadline.passed(draft.run, draft.plan, draft.now)):
         return ending
-    failures = draft.run.execution.lines[draft.line].failures
-    if attempt.kind == "phase" and failures < draft.phase(attempt.name)["retries"]:
+    failures = draft.own_line.failures
+    if (
+        attempt.kind == "phase"
+        and failures < draft.phase(attempt.name)["retries"]
+        and result.get("reason") != results.CLASH
+    ):
         draft.change_line(failures=failures + 1)
         return None
-    what = f"Phase {attempt.name}" if attempt.kind == "phase" else "Setup"
-    return draft.ending("failed", f"{what} failed: {result.get('error', result['status'])}")
+    what, phase = (f"Phase {attempt.name}", attempt.name) if attempt.kind == "phase" else ("Setup", draft.next_phase())
+    return Ending("failed", f"{what} failed: {result.get('error', result['status'])}", phase=phase)
 
 
 def _on_unfinished(draft: Draft, stay: Stay, attempt: Attempt, result: Result) -> Next:
@@ -68,6 +89,8 @@ def _on_unfinished(draft: Draft, stay: Stay, attempt: Attempt, result: Result) -
             return Proceed(replace(stay, set_up=True))
         case "unprepared":
             return Proceed(replace(stay, session=None, set_up=False))
+        case "yielded":
+            return Proceed(stay)
         case "interrupted":
             return Leave(stay, leaving.drained(draft, stay.builder, result.get("reason", "builder_draining")))
         case "aborted":
@@ -75,17 +98,24 @@ def _on_unfinished(draft: Draft, stay: Stay, attempt: Attempt, result: Result) -
         case "restore_failed":
             if _deserves_fresh_urls(draft, attempt):
                 return Proceed(replace(stay, session=None, set_up=False))
+            if workspace.pinned(draft) != draft.run.checkpoint:
+                draft.warn(f"{draft.next_phase()} starts over, as what it had done is lost: {error}")
+                draft.change_run(progress=None)
+                draft.change_line(restores=0)
+                return Proceed(replace(stay, session=None))
             again = f"Resume it where the work is, or start over with rerunFrom set to {draft.run.order[0]}."
             why = f"The workspace on {stay.builder.id} is not usable: {error}. {again}"
             if result.get("reason") == "artifacts":
                 why = f"{attempt.name} can't start, as {error}. Resume with that phase in rerun."
             return Leave(stay, draft.ending("stopped", why, "restore_failed"))
     ending = after_failure(draft, attempt, result)
-    return Leave(stay, ending) if ending else Proceed(stay)
+    if ending:
+        return Leave(stay, ending)
+    return Proceed(replace(stay, checked=None) if is_fastest(draft.settings) else stay)
 
 
 def _deserves_fresh_urls(draft: Draft, attempt: Attempt) -> bool:
     """A URL ends after an hour, and sooner with the credentials that signed it, so a first failure always does."""
-    restores = draft.run.execution.lines[draft.line].restores + 1
+    restores = draft.own_line.restores + 1
     draft.change_line(restores=restores)
     return attempt.restores and (restores == 1 or (draft.now - attempt.at > URL_SECONDS and restores < MOST_RESTORES))

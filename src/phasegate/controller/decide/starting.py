@@ -118,6 +118,8 @@ async def _take_over(old: Run | None, start: Start, context: Context, params: di
         status=RUNNING,
         summary=None,
         order=order,
+        aliases=context.plan.get("aliases", {}),
+        requested_at=old.requested_at if old else max(1, min(given.get("requestedAt", now), now)),
         target=replace(target, region=given.get("region", target.region)),
         overrides={**run.overrides, **{key: given[key] for key in OVERRIDES if key in given}},
         unreported={task: replace(attempt, current=False) for task, attempt in run.unreported.items()},
@@ -165,10 +167,12 @@ def _choose_phases(draft: Draft, given: Given) -> None:
         outputs={name: outputs for name, outputs in run.outputs.items() if name in phases and phases[name].finished},
         unreported={t: replace(a, adopt=a.adopt and a.name not in {*named, *later}) for t, a in run.unreported.items()},
     )
+    if again:
+        draft.change_run(progress=None)
     ran = {name for name, record in phases.items() if record.ran}
     if not any(phase["impact"] and phase["name"] in ran for phase in draft.plan["phases"]):
         analysis.forget(draft)
-    if not ran:
+    if not ran - {branch for branches in run.aliases.values() for branch in branches}:
         draft.change_run(workspace_on=None, checkpoint=None)
 
 
@@ -190,7 +194,7 @@ def _command(phase: Phase) -> tuple[object, ...]:
 
 def _lost_choice(run: Run) -> Problems:
     choices = {"phase": run.selection.phase, "startPhase": run.selection.start_phase}
-    lost = [(key, name) for key, name in choices.items() if name not in (None, "all", *run.order)]
+    lost = [(key, name) for key, name in choices.items() if name not in (None, "all", *run.order, *run.aliases)]
     return [(key, f"the run chose {name!r}, which the pipeline no longer has. Choose again.") for key, name in lost]
 
 

@@ -1,14 +1,22 @@
 """One look at the builders that a run could use. It reads a bounded number of rows, whatever the fleet's size."""
 
+import math
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
+from phasegate.controller.decide import tasks
 from phasegate.controller.decide.draft import Draft
-from phasegate.controller.effects import Offer, Release
+from phasegate.controller.effects import Offer, Release, Take
 from phasegate.controller.questions import BuilderNamed, FrontOf, MembersOf, SeatOf
+from phasegate.controller.states import Stay
 from phasegate.fleet.model import Builder, Lease, Seat, Ticket, Wish, queues_of
 
 MOST_SEATS = 10
+MOST_CHOICES = 24
+"""For a survey that wants the best builder, or several."""
 MOST_HOLDERS = 3
+CANDIDATES_PER_ROUND = 5
+Enough = Callable[[Builder], Awaitable[bool]]
 
 
 @dataclass
@@ -29,34 +37,52 @@ class Survey:
 async def survey(
     draft: Draft,
     wish: Wish,
-    wanted: int,
+    enough: Enough | None = None,
     ticket: Ticket | None = None,
     first: tuple[str | None, ...] = (),
     shunned: dict[str, float] | None = None,
 ) -> Survey:
-    """Ends at `wanted` free builders. A `shunned` one counts only if it has been seen since that time."""
+    """Ends at the first free builder, or at the one that is `enough`.
+
+    A `shunned` one counts only if it has been seen since that time.
+    """
     found, rivals = Survey(), _Rivals(ticket)
     free, held = await _keys(wish)
     keys = list(dict.fromkeys(key for key in (*(first if wish.pool else ()), *free, *held) if key))
-    found.whole = len(keys) <= MOST_SEATS
-    for key in dict.fromkeys([*keys[:MOST_SEATS], *held[:MOST_HOLDERS]]):
-        if len(found.free) == wanted or (found.free and key in held and key not in first):
+    most = MOST_CHOICES if enough else MOST_SEATS
+    found.whole = len(keys) <= most
+    for key in dict.fromkeys([*keys[:most], *held[:MOST_HOLDERS]]):
+        if found.free and key in held and key not in first:
             break
         seat = await SeatOf(key)
         builder = _suitable(draft, seat, wish, found)
         if builder is None or builder.seen_at <= (shunned or {}).get(key, 0):
             continue
         found.anyone = True
-        if Release(builder.ref()) in draft.writes:  # this very decision gives it up
-            seat = Seat(key, builder, None, False, seat.listed_in)
+        mine = [write for write in draft.writes if isinstance(write, Take | Release) and write.builder.key == key]
+        if mine:  # this very decision has taken it, or given it up
+            seat = Seat(key, builder, mine[-1].lease if isinstance(mine[-1], Take) else None, False, seat.listed_in)
         if seat.lease:
             found.holders[key] = seat.lease
             if len(found.holders) == MOST_HOLDERS and key in held:
                 break
         elif not seat.working and not await rivals.claim(builder):
             found.free.append(builder)
+            if not enough or await enough(builder):
+                break
     found.first_in_line = not found.free and not await rivals.ahead_in(wish.queue)
     return found
+
+
+async def others(draft: Draft, stay: Stay, tried: tuple[str, ...], enough: Enough | None = None) -> list[Builder]:
+    """Free builders of the same pool, to which the line could move."""
+    wish = Wish(stay.builder.pool, None, draft.run.target.region, tasks.features(draft.plan))
+    return (await survey(draft, wish, enough, shunned=dict.fromkeys((stay.builder.key, *tried), math.inf))).free
+
+
+async def is_claimed(builder: Builder, ticket: Ticket | None) -> bool:
+    """By a run that has waited longer."""
+    return await _Rivals(ticket).claim(builder)
 
 
 async def _keys(wish: Wish) -> tuple[tuple[str, ...], tuple[str, ...]]:

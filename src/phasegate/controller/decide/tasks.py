@@ -1,17 +1,17 @@
 """Writes the task that a builder is given."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import Literal
 
 from phasegate import protocol
 from phasegate.controller import deadline, journal
-from phasegate.controller.decide import analysis, caches
+from phasegate.controller.decide import analysis, caches, outlook, workspace
 from phasegate.controller.decide.draft import Draft
 from phasegate.controller.effects import Assign
 from phasegate.controller.questions import UrlOf
-from phasegate.controller.record import Attempt
+from phasegate.controller.record import MAIN, Attempt
 from phasegate.controller.states import Stay
-from phasegate.pipeline.plan import PARAM_REFERENCE, Hook, Phase, Plan, fill
+from phasegate.pipeline.plan import PARAM_REFERENCE, Hook, Phase, Plan, fill, is_fastest
 from phasegate.protocol import Command, Kind, Link, Opening, Task
 
 TRANSFER_SECONDS = 4 * 3600
@@ -23,7 +23,14 @@ def features(plan: Plan) -> tuple[str, ...]:
     """What an agent must be able to do for this pipeline. An older one would pass over these keys without a word."""
     commands: list[Phase | Hook] = [*plan["phases"], *plan["hooks"].values()]
     used = {key for command in commands for key in ("shell", "image", "role", "artifactsFrom") if key in command}
+    used |= {"parallel"} if plan.get("groups") else set()
     return tuple(sorted(used | {key for key in ("isolated", "cache") if key in plan}))
+
+
+def may_yield(draft: Draft, phase: Phase) -> bool:
+    """A branch saves no checkpoint, so it would lose what it has done."""
+    portable = draft.plan["checkpoint"] is not None and "group" not in phase and not workspace.why_tied(draft)
+    return bool(phase.get("resumable")) and portable and is_fastest(draft.settings)
 
 
 async def assign_work(draft: Draft, stay: Stay, phase: Phase | None) -> tuple[Stay, Attempt]:
@@ -35,7 +42,7 @@ async def assign_work(draft: Draft, stay: Stay, phase: Phase | None) -> tuple[St
     task["command"]["timeoutSeconds"] = deadline.capped(
         task["command"]["timeoutSeconds"], draft.run, draft.plan, draft.now
     )
-    if phase and phase.get("allowFailure") and draft.run.execution.lines[draft.line].failures >= phase["retries"]:
+    if phase and phase.get("allowFailure") and draft.own_line.failures >= phase["retries"]:
         task["mayFail"] = True
     if "cache" in draft.plan:
         task["caches"] = await caches.orders(draft, phase)
@@ -43,7 +50,14 @@ async def assign_work(draft: Draft, stay: Stay, phase: Phase | None) -> tuple[St
         task["artifactsFrom"] = {name: await _artifacts_of(draft, name, phase) for name in phase["artifactsFrom"]}
     if phase and any(phase["name"] in later.get("artifactsFrom", ()) for later in draft.plan["phases"]):
         task["bundle"] = True
-    draft.change_run(worked_on=stay.builder.key)
+    if phase and may_yield(draft, phase):
+        task["resumable"] = True
+    if link := await outlook.link_of(draft, stay.builder):
+        task["link"] = [*astuple(link)]
+    if draft.line == MAIN:
+        draft.change_run(worked_on=stay.builder.key)
+    elif phase:
+        task["branch"] = True
     draft.change_execution(dispatched=True)
     return stay, _assign(draft, stay, task)
 
@@ -71,6 +85,8 @@ def _assign(draft: Draft, stay: Stay, task: Task, *, followed: bool = True) -> A
         fence_seconds=fence + FENCE_MARGIN_SECONDS,
         # The row outlives the longest phase, and then the time for which the run can be resumed.
         expires_at=int(draft.now) + (task["retentionDays"] + 31) * 86400,
+        line=draft.line,
+        slowdown=round(1 - link[0] / link[1], 4) if (link := task.get("link")) else 0,
         restores="artifactsFrom" in task
         or bool((opening := task["opening"]) and (opening["checkpointUrl"] or opening["impactUrls"])),
     )
@@ -100,11 +116,11 @@ def _task(draft: Draft, stay: Stay, kind: Kind, phase: Phase | None) -> Task:
         "opening": None,
         "impact": {**impact, **{key: fill(impact[key], run.params) for key in ("base", "head")}} if impact else None,
         "impactId": analysed.task if analysed else None,
-        "checkpoint": run.checkpoint,
+        "checkpoint": workspace.pinned(draft),
         "checkpointPaths": plan["checkpoint"] or [],
         "artifacts": [*plan["artifacts"], *phase["artifacts"]] if phase else [],
         "expectedArtifacts": [*plan["artifacts"] * (phase is plan["phases"][-1]), *phase["artifacts"]] if phase else [],
-        "outputs": run.all_outputs(),
+        "outputs": run.all_outputs(but=draft.siblings(phase["name"]) if phase else ()),
         "heartbeatSeconds": plan["heartbeatSeconds"],
         "graceSeconds": plan["cancelGraceSeconds"],
         "retentionDays": plan["retentionDays"],
@@ -148,7 +164,7 @@ async def _opening(draft: Draft, stay: Stay) -> Opening:
     run, analysed = draft.run, analysis.current(draft.run)
     files = [name for name in protocol.IMPACT_FILES if analysed and name in analysed.files]
     return {
-        "checkpointUrl": await UrlOf(run.checkpoint["key"]) if run.checkpoint else None,
+        "checkpointUrl": await UrlOf(pinned["key"]) if (pinned := workspace.pinned(draft)) else None,
         "impactUrls": {name: await UrlOf(analysed.prefix + name) for name in files} if analysed else {},
         "required": run.workspace_on is not None and draft.plan["checkpoint"] != [],
         "moved": run.worked_on not in (None, stay.builder.key),

@@ -1,6 +1,20 @@
 """Whether the run's work can go on with another builder."""
 
 from phasegate.controller.decide.draft import Draft
+from phasegate.controller.record import Progress
+from phasegate.protocol import Checkpoint
+
+
+def progress(draft: Draft, phase: str | None) -> Progress | None:
+    """What a `resumable` phase had done when it last moved, if that still counts."""
+    found = draft.run.progress
+    return found if found and (found.phase, found.params) == (phase, draft.run.params_digest) else None
+
+
+def pinned(draft: Draft) -> Checkpoint | None:
+    """The checkpoint from which the line goes on."""
+    found = progress(draft, draft.next_phase())
+    return (found and found.checkpoint) or draft.run.checkpoint
 
 
 def why_tied(draft: Draft) -> str | None:
@@ -24,3 +38,8 @@ def refusal(draft: Draft) -> str | None:
     if tied and there and (target.instance_id not in (None, there.id) or target.pool not in (None, there.pool)):
         return f"{tied} Resume it there, or start over with rerunFrom set to {draft.run.order[0]}."
     return None
+
+
+def may_spread(draft: Draft) -> bool:
+    """Whether a group's branches can use other builders of the pool."""
+    return bool(draft.run.target.pool) and draft.plan["checkpoint"] is not None and not why_tied(draft)

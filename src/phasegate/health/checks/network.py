@@ -10,9 +10,18 @@ from phasegate.health.interface import Check, Setting, Settings, Verdict
 BASELINE = Setting(link.BASELINE, 0.001, 10_000, "Baseline bandwidth in Gbit/s, in place of EC2's figure.")
 BURST = Setting(link.BURST, 0.001, 10_000, "Burst bandwidth in Gbit/s, in place of EC2's figure.")
 CAPACITY = Setting(link.CAPACITY, 0.001, 1_000_000, "Each bucket's size in GB. By default learned, or from the type.")
+ADVISORY = "networkAdvisory"
+"""Set by the controller, to why a throttle doesn't hold up this phase."""
 
 
 def judge(evidence: Evidence, settings: Settings) -> Verdict:
+    verdict = _judge(evidence, settings)
+    if verdict.stop and (why := settings.get(ADVISORY)):
+        return replace(verdict, stop=False, explanation=f"{verdict.explanation}; no stop, as {why}")
+    return verdict
+
+
+def _judge(evidence: Evidence, settings: Settings) -> Verdict:
     threshold = settings["networkThroughputDropThreshold"]
     known = link.link_of(evidence.instance_type, evidence.baseline_gbps, evidence.burst_gbps, settings)
     if settings["networkPolicy"] != "drop":

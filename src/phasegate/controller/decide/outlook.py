@@ -1,0 +1,74 @@
+"""What a line has yet to transfer, and what a builder has to offer for that."""
+
+from dataclasses import replace
+from itertools import islice, takewhile
+
+from phasegate.controller.decide import conditions, workspace
+from phasegate.controller.decide.draft import Draft
+from phasegate.controller.questions import BandwidthOf, NeedOf
+from phasegate.controller.record import MAIN
+from phasegate.controller.states import Stay
+from phasegate.fleet.model import Builder, BuilderRef
+from phasegate.health import estimate, link, standing
+from phasegate.health.estimate import Job, Need, Place
+from phasegate.pipeline.plan import Phase
+
+HORIZON = 10
+"""How many phases it looks ahead."""
+
+
+async def link_of(draft: Draft, builder: BuilderRef) -> link.Link | None:
+    if not builder.region:
+        return None
+    settings = draft.settings
+    figures = (None, None) if settings.get(link.BASELINE) else await BandwidthOf(builder)
+    return link.link_of(builder.instance_type, *figures, settings)
+
+
+async def place_of(draft: Draft, builder: Builder) -> Place | None:
+    known = await link_of(draft, builder.ref())
+    return standing.place_of(known, standing.credit_of(builder.telemetry, known, draft.now))
+
+
+async def needs_ahead(draft: Draft) -> list[Need | None]:
+    """From the line's next phase up to the next group, whose branches choose for themselves. None where unknown."""
+    if draft.line != MAIN:
+        return [await _need_of(draft, draft.phase(draft.line))]
+    run = draft.run
+    chosen = {*run.chosen()} - {*run.selection.skip_phases}
+    unfinished = (p for p in draft.plan["phases"] if p["name"] in chosen and not run.is_finished(p["name"]))
+    due = takewhile(lambda phase: "group" not in phase, (p for p in unfinished if not conditions.unmet(draft, p)))
+    return [await _need_of(draft, phase) for phase in islice(due, HORIZON)] or [None]
+
+
+async def job(draft: Draft, stay: Stay | None, phases: list[Need | None], unsaved_gb: float | None = None) -> Job:
+    """`unsaved_gb` is the checkpoint that a move in the middle of a phase would have to save."""
+    hooks, pinned = draft.plan["hooks"], workspace.pinned(draft)
+    setup, closing = [(await _learned(draft, f"({h})") if h in hooks else None) or Need() for h in ("setup", "finally")]
+    restore = estimate.restoring(unsaved_gb or (pinned["bytes"] / 1e9 if pinned else 0))
+    found = Job([need for need in phases if need], arriving=[restore, setup])
+    if stay is None:
+        return found
+    has_files = stay.session or draft.run.worked_on == stay.builder.key
+    upload = [Need(send_gb=unsaved_gb, seconds=restore.seconds)] if unsaved_gb else []
+    return replace(
+        found,
+        staying=[restore] * (not has_files) + [setup] * (not stay.set_up),
+        leaving=upload + [closing] * bool(stay.session),
+    )
+
+
+async def _need_of(draft: Draft, phase: Phase) -> Need | None:
+    need, declared = await _learned(draft, phase["name"]), phase.get("network")
+    if declared:
+        sizes = (0, 0) if declared == "none" else (declared["sendGB"], declared["receiveGB"])
+        need = Need(*sizes, need.seconds if need else 0)
+    progress = workspace.progress(draft, phase["name"])
+    return need.plus(progress.done, -1) if need and progress else need
+
+
+async def _learned(draft: Draft, name: str) -> Need | None:
+    if name not in draft.run.execution.needs:
+        found = await NeedOf(draft.run.pipeline, name)
+        draft.change_execution(needs={**draft.run.execution.needs, name: found})
+    return draft.run.execution.needs[name]
