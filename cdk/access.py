@@ -32,6 +32,12 @@ class Access(Construct):
         give(policy, grants)
         return policy
 
+    @property
+    def _ring(self) -> Grant:
+        """Asks the controller to look at a builder."""
+        bus = names.arn("events", f"event-bus/{self._storage.table.table_name}")
+        return Grant("Ring", ["events:PutEvents"], [bus], StringEquals={"events:source": protocol.DOORBELL_SOURCE})
+
     def builder_grants(self, partition: str) -> list[Grant]:
         storage = self._storage
         own = [storage.bucket.arn_for_objects(f"{area}/${{aws:userid}}/*") for area in BUILDER_AREAS]
@@ -56,12 +62,7 @@ class Access(Construct):
                 ["*"],
                 BY_TOKEN,
             ),
-            Grant(
-                "Ring",
-                ["events:PutEvents"],
-                [names.arn("events", f"event-bus/{storage.table.table_name}")],
-                StringEquals={"events:source": protocol.DOORBELL_SOURCE},
-            ),
+            self._ring,
             Grant("WriteLogs", ["logs:CreateLogStream", "logs:PutLogEvents"], [storage.phase_logs.log_group_arn]),
             Grant("DownloadAgent", ["s3:GetObject"], [agent]),
             *key_grants(storage.key, "dynamodb", "s3", "states", "logs", "events"),
@@ -104,10 +105,18 @@ class Access(Construct):
                 "ReadRecords",
                 ["GetItem", "Query"],
                 storage.table.table_arn,
-                ["run#*", "seat#*", "lease", *BUILDER_ROWS],
+                ["run#*", "seat#*", "drain#*", "lease", *BUILDER_ROWS],
+            ),
+            on_rows("Drain", ["PutItem", "DeleteItem"], storage.table.table_arn, ["drain#*"]),
+            self._ring,
+            Grant(
+                "ReadSettings",
+                ["states:DescribeStateMachine"],
+                [names.machine_arn(stack, "*")],
+                "This stack's pipelines.",
             ),
             Grant("List", ["dynamodb:Query"], [storage.index_arn]),
-            *key_grants(storage.key, "dynamodb", "s3", "states", "logs"),
+            *key_grants(storage.key, "dynamodb", "s3", "states", "logs", "events"),
             Grant("ReadLogs", ["logs:GetLogEvents"], [storage.phase_logs.log_group_arn]),
             Grant(
                 "ListArtifacts",

@@ -130,11 +130,13 @@ class PhaseGate(Construct):
         pool: str = DEFAULT_POOL,
         groups: Sequence[str] = (),
         isolated: bool = False,
+        scale: bool = False,
     ) -> None:
         """Grants the builder policy, and installs this version's agent by user data.
 
         :param groups: Unix groups for the user that runs phases, such as `docker`.
         :param isolated: Gives each run a user and a cgroup of its own, from which IMDS can't be reached.
+        :param scale: Lets the controller size an Auto Scaling group of this stack, within the group's limits.
         """
         pool = read_option("pool", as_pool, pool)
         if isinstance(groups, str) or not all(re.fullmatch(r"[a-z_][a-z0-9_-]{0,31}", group) for group in groups):
@@ -144,6 +146,8 @@ class PhaseGate(Construct):
         _require_own(builder)
         if builder.os_type == ec2.OperatingSystemType.WINDOWS:
             raise UserError("builder: the agent runs on Linux only. Choose a Linux image.")
+        if scale:
+            self._controller.size(pool, self._name_to_scale(builder))
         builder.role.add_managed_policy(self._access.builder)
         options = [f"--groups {','.join(groups)}"] * bool(groups) + ["--isolated"] * isolated
         builder.user_data.add_commands(self._install_command(f"--pool {pool}", *options))
@@ -179,6 +183,13 @@ class PhaseGate(Construct):
     def metric_queued_runs(self, pool: str = DEFAULT_POOL) -> cloudwatch.Metric:
         """The runs that wait for a builder of the pool, reported every minute."""
         return metric(self, metrics.QUEUED_RUNS, "Maximum", minutes=1, Pool=pool)
+
+    def _name_to_scale(self, builder: ec2.Instance | autoscaling.AutoScalingGroup) -> str:
+        if not isinstance(builder, autoscaling.AutoScalingGroup):
+            raise UserError("scale: only an Auto Scaling group can be sized. Give one, or leave scale out.")
+        if Stack.of(builder).node.path != self._stack.node.path:
+            raise UserError("scale: the group must be in PhaseGate's own stack, as each names the other. Move it here.")
+        return builder.auto_scaling_group_name
 
     def _metric(self, name: str, pipeline: str | None) -> cloudwatch.Metric:
         return metric(self, name, "Sum", 5, **({"Pipeline": self._known(pipeline)} if pipeline else {}))

@@ -1,6 +1,7 @@
 """The metrics, the dashboard and the alarms."""
 
 from collections.abc import Sequence
+from itertools import count
 
 from aws_cdk import Duration, Stack
 from aws_cdk import aws_cloudwatch as cloudwatch
@@ -85,11 +86,39 @@ class Monitoring(Construct):
         functions = (controller.check, controller.control, controller.sweep, controller.trigger)
         self.dashboard = cloudwatch.Dashboard(self, "Dashboard")
         self.dashboard.add_widgets(cloudwatch.AlarmStatusWidget(alarms=self.alarms, title="Alarms", width=24, height=2))
+        network = {"Lost to throttling": metrics.SECONDS_LOST, "Saved by moving": metrics.SECONDS_SAVED}
+
+        def minutes(label: str, name: str, period: int, **dimensions: str) -> cloudwatch.MathExpression:
+            key = f"m{next(numbers)}"
+            seconds = {key: metric(self, name, minutes=period, **dimensions)}
+            return cloudwatch.MathExpression(
+                expression=f"{key} / 60", using_metrics=seconds, label=label, period=Duration.minutes(period)
+            )
+
+        numbers = count()
+        self.dashboard.add_widgets(
+            cloudwatch.SingleValueWidget(
+                title="This week, in minutes",
+                metrics=[minutes(label, name, 60) for label, name in network.items()],
+                start="-P7D",
+                set_period_to_time_range=True,
+                width=8,
+                height=6,
+            ),
+            graph(
+                "Minutes lost to throttling, by pipeline",
+                [minutes(name, metrics.SECONDS_LOST, 60, Pipeline=name) for name in pipelines],
+            ),
+            graph("Least credit at a check (% of the bucket)", [metric(self, metrics.CREDIT_PERCENT, "Minimum")]),
+        )
         self.dashboard.add_widgets(
             graph("Runs", [metric(self, name) for name in _OUTCOMES]),
             graph(
                 "Stops and moves",
-                [metric(self, n) for n in (metrics.RUNS_STOPPED, metrics.RUNS_MOVED, metrics.BUILDERS_LOST)],
+                [
+                    metric(self, n)
+                    for n in (metrics.RUNS_STOPPED, metrics.RUNS_MOVED, metrics.BUILDERS_LOST, metrics.LAUNCHES_FAILED)
+                ],
             ),
             graph("Checks that lacked evidence", [metric(self, metrics.GATE_UNAVAILABLE)]),
             graph(

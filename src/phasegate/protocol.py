@@ -51,6 +51,8 @@ class Registration(TypedDict):
     telemetry: dict[str, Any]
     features: NotRequired[list[str]]
     """What this agent can do beyond the first release's. It gets no task that needs more."""
+    link: NotRequired[list[Any] | None]
+    """That of its last task, for whoever wants its credit and has no pipeline at hand."""
     engine: NotRequired[str | None]
     isolationProblem: NotRequired[str | None]
 

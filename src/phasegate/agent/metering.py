@@ -26,7 +26,7 @@ class Metering:
     def begin(self) -> None:
         """The totals are kept in the task's folder, for an agent that takes over."""
         if link := self._task.get("link"):
-            self._traffic.use(Link(*link))
+            self._traffic.link = Link(*link)
         if totals := self._traffic.usage():
             self._folder.usage.write([time.time(), totals], durable=False)
 

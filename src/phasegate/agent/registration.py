@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from contextlib import suppress
+from dataclasses import astuple
 from pathlib import Path
 from typing import Literal
 
@@ -140,6 +141,7 @@ class Registration:
                 "seenAt": now,
                 "telemetry": self._sampler.sample(),
                 "features": ["shell", "image", "role", "parallel", "cache", "artifactsFrom", *["isolated"] * isolates],
+                "link": [*astuple(link)] if (link := self._machine.traffic.link) else None,
                 "engine": engine and Path(engine).name,
                 "isolationProblem": self._isolation_problem,
             }

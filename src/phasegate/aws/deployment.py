@@ -1,6 +1,8 @@
 """Finds a deployed stack's parts from its outputs."""
 
+import json
 from dataclasses import dataclass
+from typing import Any
 
 from botocore.exceptions import ClientError
 
@@ -27,6 +29,14 @@ class Deployment:
         if pipeline not in self.pipelines:
             raise UserError(f"stack {self.stack} has no pipeline {pipeline!r}. {suggest(pipeline, self.pipelines)}")
         return self.machine_prefix + pipeline
+
+    def settings(self, pipeline: str) -> dict[str, Any]:
+        """The gate's, as deployed."""
+        machine = client("stepfunctions").describe_state_machine(stateMachineArn=self.state_machine(pipeline))
+        payload = json.loads(machine["definition"])["States"]["Prepare"]["Parameters"]["Payload"]
+        if "settings" not in payload:
+            raise Unavailable(f"stack {self.stack} is too old for --pipeline. Deploy this version, or use --set.")
+        return dict(payload["settings"])
 
 
 def find_deployment(stack: str) -> Deployment:

@@ -19,8 +19,13 @@ STOP_EXIT_CODE = 75
 def check(
     instance_id: Annotated[str, typer.Option(metavar="ID", help="The builder: an EC2 instance id, or ext-NAME.")],
     region: Annotated[str | None, typer.Option(help="The builder's region, if not the default one.")] = None,
-    policy: Annotated[str, typer.Option(help="auto or drop.")] = "auto",
-    threshold: Annotated[str, typer.Option(metavar="PERCENT", help="The drop rule's threshold.")] = "70",
+    pipeline: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Judge by this deployed pipeline's settings. Flags win.")
+    ] = None,
+    policy: Annotated[str | None, typer.Option(help="auto or drop.  [default: auto]")] = None,
+    threshold: Annotated[
+        str | None, typer.Option(metavar="PERCENT", help="The drop rule's threshold.  [default: 70]")
+    ] = None,
     assignments: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="A check's pipeline key, such as minFreeDiskGiB=20."),
@@ -29,8 +34,9 @@ def check(
     stack: StackOption = DEFAULT_STACK,
 ) -> None:
     """Say whether the gate would stop a run on this builder now. Exits 75 if it would."""
+    from phasegate.aws.deployment import find_deployment
     from phasegate.health.decision import decide
-    from phasegate.health.flags import settings_from
+    from phasegate.health.flags import THRESHOLD, settings_from
     from phasegate.health.registry import SETTINGS
     from phasegate.health.sources.gather import gather
     from phasegate.pipeline.request import BUILDER_PATTERN, REGION_PATTERN
@@ -41,7 +47,10 @@ def check(
         raise UserError(f"--instance-id is {instance_id!r}, but must look like i-0123456789abcdef0 or ext-NAME")
     if region is not None and not re.fullmatch(REGION_PATTERN, region):
         raise UserError(f"--region is {region!r}, but must look like us-east-1")
-    settings = settings_from(policy, threshold, assignments or [], SETTINGS)
+    deployed = find_deployment(stack).settings(pipeline.strip()) if pipeline else {}
+    threshold = str(deployed.get(THRESHOLD.key, 70)) if threshold is None else threshold
+    policy = deployed.get("networkPolicy") if policy is None else policy
+    settings = deployed | settings_from(policy, threshold, assignments or [], SETTINGS)
     builder = _registered(stack, instance_id, region)
     request = {
         "instanceId": instance_id,

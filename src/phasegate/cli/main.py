@@ -22,6 +22,7 @@ from phasegate.cli import (
     clean,
     demo,
     doctor,
+    drain,
     execute,
     impact,
     local,
@@ -90,6 +91,8 @@ app.command()(artifacts.artifacts)
 app.command()(report.report)
 app.command()(builders.builders)
 app.command()(clean.clean)
+app.command()(drain.drain)
+app.command()(drain.undrain)
 app.command()(doctor.doctor)
 app.command()(check.check)
 app.command()(agent.agent)

@@ -17,6 +17,7 @@ GATE_UNAVAILABLE = "GateUnavailable"
 PHASE_SECONDS = "PhaseSeconds"
 SECONDS_LOST = "SecondsLostToThrottling"
 SECONDS_SAVED = "SecondsSavedByMoving"
+CREDIT_PERCENT = "CreditPercent"
 QUEUED_RUNS = "QueuedRuns"
 LAUNCHES_FAILED = "LaunchesFailed"
 IN_SECONDS = (PHASE_SECONDS, SECONDS_LOST, SECONDS_SAVED)

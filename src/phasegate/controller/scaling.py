@@ -77,7 +77,7 @@ def _removable(world: World, inspected: Mapping[str, Seat]) -> Iterator[sizing.R
         owes = seat.working and builder and builder.is_live(now)
         if not builder or seat.lease or owes or builder.drain_reason == DRAINED or _has_only_copy(world, seat.key):
             continue
-        known = link.link_of(builder.instance_type, *world.bandwidth(builder.ref()), {})
+        known = builder.link or link.link_of(builder.instance_type, *world.bandwidth(builder.ref()), {})
         place = standing.place_of(known, standing.credit_of(builder.telemetry, known, now))
         # One that is retired and still there is left from a look that died.
         since = 0 if builder.drain_reason == RETIRED else seat.free_since or builder.seen_at

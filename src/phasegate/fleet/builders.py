@@ -3,10 +3,12 @@
 import random
 import re
 from itertools import chain, islice
+from typing import get_args
 
 from phasegate import protocol
 from phasegate.aws.table import Table
 from phasegate.fleet.model import Builder as Builder
+from phasegate.health.link import Basis, Link
 from phasegate.health.messages import one_line
 from phasegate.pipeline.plan import POOL_PATTERN
 from phasegate.pipeline.request import BUILDER_PATTERN, REGION_PATTERN
@@ -44,7 +46,16 @@ def read_builder(table: Table, key: str) -> Builder | None:
         features=frozenset(map(str, features[:50] if isinstance(features, list) else ())),
         engine=word("engine"),
         isolation_problem=one_line(problem) if isinstance(problem, str) else None,
+        link=_link(body.get("link")),
     )
+
+
+def _link(written: object) -> Link | None:
+    match written:
+        case [float() | int() as baseline, float() | int() as burst, float() | int() as size, basis]:
+            sound = basis in get_args(Basis) and all(0 < figure < 1e9 for figure in (baseline, burst, size))
+            return Link(baseline, burst, size, basis) if sound else None
+    return None
 
 
 def region_of(key: str) -> str | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from phasegate import protocol
+from phasegate.health.link import Link
 
 LIVE_SECONDS = 3 * protocol.REGISTER_SECONDS + 5
 DRAINED, RETIRED = "builder_drained", "scale_in"
@@ -39,6 +40,8 @@ class Builder:
     features: frozenset[str] = frozenset()
     engine: str | None = None
     isolation_problem: str | None = None
+    link: Link | None = None
+    """That of its last task."""
 
     def is_live(self, now: float) -> bool:
         return self.state != "stopped" and abs(now - self.seen_at) <= LIVE_SECONDS

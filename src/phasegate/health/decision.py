@@ -12,12 +12,14 @@ def decide(evidence: Evidence, settings: Settings) -> CheckResult:
     """The JSON-ready result. A check that can't answer, or crashes, lets the phase run and leaves a warning."""
     answers: list[tuple[Check, Verdict]] = []
     outcomes, warnings = {}, []
+    known: dict[str, Any] = {"credit": None}
     for check in registry.enabled(settings):
         try:
             verdict = check.judge(evidence, settings)
         except Exception as error:
             cause = str(error) if isinstance(error, Unknown) else f"it crashed with {error!r}"
             outcomes[check.name] = "unknown"
+            known |= error.fields if isinstance(error, Unknown) else {}
             warnings.append(f"{check.name} check unavailable: {messages.one_line(cause)}")
             continue
         answers.append((check, verdict))
@@ -28,7 +30,7 @@ def decide(evidence: Evidence, settings: Settings) -> CheckResult:
     stops = [(check, verdict) for check, verdict in answers if verdict.stop]
     network_unknown = outcomes.get(registry.NETWORK.name) == "unknown"
     available = bool(stops) or (bool(answers) and not network_unknown)
-    result: dict[str, Any] = {"available": available, "shouldStop": bool(stops), **Drop().fields(), "credit": None}
+    result: dict[str, Any] = {"available": available, "shouldStop": bool(stops), **Drop().fields(), **known}
     for _, verdict in answers:
         result.update(verdict.fields)
     if stops:

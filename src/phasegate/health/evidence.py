@@ -17,6 +17,11 @@ SAMPLES_STALE_AFTER = 60
 class Unknown(Exception):
     """The evidence doesn't answer the question. The message is the cause, and the phase runs."""
 
+    def __init__(self, cause: str, fields: Mapping[str, Any] | None = None) -> None:
+        super().__init__(cause)
+        self.fields = fields or {}
+        """What is known all the same."""
+
 
 @dataclass(frozen=True, order=True)
 class Point:

@@ -60,7 +60,7 @@ def steps(plan: Plan) -> int:
     """The controller's calls in an execution that uses every retry, and never waits."""
 
     def of(phase: Phase) -> int:
-        return 2 + phase["retries"] + (1 + len(plan["hooks"]) if "group" in phase else 0)
+        return 2 + phase["retries"] + (2 + len(plan["hooks"]) if "group" in phase else 0)
 
     return 1 + len(plan["hooks"]) + sum(map(of, plan["phases"])) + 2 * len(plan.get("groups", ()))
 

@@ -2,21 +2,31 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from phasegate.aws.clients import AWS_ERRORS, client
 from phasegate.controller.store import OPEN_LIST, listed_runs, load_run
 from phasegate.controller.sweep import waiting_by_pool
 from phasegate.fleet import seats
 from phasegate.fleet.builders import Builder, registered
+from phasegate.health import snapshot, standing
+from phasegate.health.evidence import Unknown
+from phasegate.health.forecast import Figures, amount
+from phasegate.health.link import link_of
+from phasegate.health.messages import one_line
+from phasegate.health.sources import ec2
 from phasegate.views.printer import Part, Printer, marked
 from phasegate.views.stack import Stack
 from phasegate.views.text import count, duration, iso, words
 
 
 class Fleet:
-    def __init__(self, stack: Stack) -> None:
-        self._stack = stack
+    def __init__(self, stack: Stack, pipeline: str | None = None) -> None:
+        self._stack, self._settings = stack, stack.deployment.settings(pipeline) if pipeline else None
+        self._bandwidths: dict[tuple[str, str], tuple[float | None, float | None]] = {}
+        self.gaps: list[str] = []
         with ThreadPoolExecutor(10) as pool:
             found = list(pool.map(partial(seats.inspect, stack.table), registered(stack.table)))
         self._now = time.time()
@@ -28,35 +38,60 @@ class Fleet:
             return "stopped" if builder.state == "stopped" else "silent"
         return "draining" if builder.state != "ready" else "busy" if builder.key in self._runs else "ready"
 
+    def network(self, builder: Builder) -> tuple[dict[str, Figures] | None, bool | None]:
+        """Its credit, and whether it is throttled. By the pipeline's settings, or else by those of its last task."""
+        known = builder.link if self._settings is None else None
+        if not known and builder.region and builder.is_live(self._now):
+            known = link_of(builder.instance_type, *self._bandwidth(builder), self._settings or {})
+        credit = standing.credit_of(builder.telemetry, known, self._now)
+        return credit, bool(standing.throttled(credit)) if credit or (known and not known.has_bucket) else None
+
+    def _bandwidth(self, builder: Builder) -> tuple[float | None, float | None]:
+        key = builder.region or "", builder.instance_type or ""
+        if key not in self._bandwidths:
+            self._bandwidths[key] = None, None
+            try:
+                self._bandwidths[key] = ec2.bandwidth(client("ec2", key[0], timeout=5, attempts=2), builder.id, key[1])
+            except (Unknown, *AWS_ERRORS) as error:
+                self.gaps.append(f"The credit of a {key[1]} is unknown: {one_line(str(error))}")
+        return self._bandwidths[key]
+
     def as_json(self) -> list[dict[str, Any]]:
         """These keys are public."""
-        return [
-            {
-                "instanceId": builder.id,
-                "pool": builder.pool,
-                "status": self.status(builder),
-                "runId": self._runs.get(builder.key),
-                "drainReason": builder.drain_reason,
-                "region": builder.region,
-                "zone": builder.zone,
-                "instanceType": builder.instance_type,
-                "version": builder.version,
-                "seenAt": iso(builder.seen_at),
-            }
-            for builder in self.builders
-        ]
+        return [self._entry(builder) for builder in self.builders]
+
+    def _entry(self, builder: Builder) -> dict[str, Any]:
+        credit, throttled = self.network(builder)
+        return {
+            "instanceId": builder.id,
+            "pool": builder.pool,
+            "status": self.status(builder),
+            "runId": self._runs.get(builder.key),
+            "drainReason": builder.drain_reason,
+            "region": builder.region,
+            "zone": builder.zone,
+            "instanceType": builder.instance_type,
+            "version": builder.version,
+            "seenAt": iso(builder.seen_at),
+            "credit": credit,
+            "throttled": throttled,
+            "freeDiskGiB": _free_disk(builder),
+        }
 
     def show(self, printer: Printer) -> None:
         rows: list[list[Part]] = [
             [
                 *(b.id, b.pool, marked(self.status(b)), b.instance_type or "-", b.zone or "-", b.version or "-"),
+                *_credit_cells(self.network(b)[0]),
+                "-" if (disk := _free_disk(b)) is None else f"{disk:.0f} GiB",
                 f"{duration(self._now - b.seen_at)} ago",
                 ", ".join(filter(None, (self._runs.get(b.key), words(b.drain_reason or "")))),
             ]
             for b in self.builders
         ]
         if rows:
-            printer.table(rows, header=("BUILDER", "POOL", "STATUS", "TYPE", "ZONE", "AGENT", "SEEN", "RUN"))
+            facts = ("TYPE", "ZONE", "AGENT", "CREDIT OUT", "CREDIT IN", "DISK FREE")
+            printer.table(rows, header=("BUILDER", "POOL", "STATUS", *facts, "SEEN", "RUN"))
         else:
             printer.say(f"No agent has registered. Start one with: {self._stack.command('agent', '--workdir', 'DIR')}")
         table = self._stack.table
@@ -64,3 +99,17 @@ class Fleet:
             runs = list(threads.map(partial(load_run, table), listed_runs(table, OPEN_LIST)))
         for pool, waiting in sorted(waiting_by_pool(filter(None, runs)).items()):
             printer.say(f"The pool {pool} has {count(waiting, 'run')} waiting for a builder.")
+
+
+def _credit_cells(credit: dict[str, Figures] | None) -> list[Part]:
+    if credit is None:
+        return ["-", "-"]
+    empty = standing.throttled(credit)
+    return [("throttled", "red") if direction in empty else amount(figures) for direction, figures in credit.items()]
+
+
+def _free_disk(builder: Builder) -> float | None:
+    with suppress(Unknown):
+        if (free := snapshot.read(builder.telemetry).free_disk_bytes) is not None:
+            return round(free / 2**30, 1)
+    return None

@@ -15,7 +15,7 @@ _STYLES = {
     "green": ("succeeded", "go", "approved", "ready", "ok"),
     "red": ("failed", "timed_out", "broken", "refused", "rejected", "restore_failed", "problem", "stop"),
     "cyan": ("running", "began", "busy"),
-    "dim": ("pending", "skipped", "not_selected", "started", "resumed", "builder", "note"),
+    "dim": ("pending", "skipped", "not_selected", "started", "resumed", "builder", "note", "weighed"),
 }
 
 

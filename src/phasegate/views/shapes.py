@@ -86,6 +86,7 @@ def _check(entry: journal.Checked) -> dict[str, Any]:
         "instanceId": entry.builder,
         "verdict": narration.verdict_of(entry.verdict),
         "explanation": entry.verdict.get("explanation"),
+        "credit": entry.verdict.get("credit"),
     }
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from phasegate.health.evidence import HOUR, PERIOD, Evidence, to_gbps
+from phasegate.health.evidence import HOUR, PERIOD, Evidence, duration, to_gbps
+from phasegate.health.forecast import Figures, amount
 
 BARS = "▁▂▃▄▅▆▇█"
 ASCII_BARS = "_.-~=+*#"
@@ -14,6 +15,8 @@ def render(result: Mapping[str, Any], evidence: Evidence, bars: str = BARS) -> s
     lines = [f"{verdict}: {result['explanation']}"]
     if result.get("warning", "") not in result["explanation"]:
         lines.append(f"warning: {result['warning']}")
+    if credit := result.get("credit"):
+        lines += ["", "credit", *(f"{direction:4}{_credit(figures)}" for direction, figures in credit.items())]
     metrics = {"out": "NetworkOut", "in": "NetworkIn"}
     hours = {name: evidence.hour(metric) for name, metric in metrics.items() if metric not in evidence.failures}
     rates = {name: {p.time // PERIOD: to_gbps(p.value) for p in points} for name, points in hours.items() if points}
@@ -29,3 +32,9 @@ def render(result: Mapping[str, Any], evidence: Evidence, bars: str = BARS) -> s
             figures = f"newest {series[max(series)]:.3g}, peak {max(series.values()):.3g} Gbit/s"
             lines.append(f"{name:4}{spark}  {figures}")
     return "\n".join(lines)
+
+
+def _credit(figures: Figures) -> str:
+    left = figures["secondsToThrottle"]
+    trend = "not draining" if left is None else f"about {duration(left)} to the throttle" if left else "throttled"
+    return f"{amount(figures)}, {trend}"

@@ -38,16 +38,13 @@ class Traffic:
         self.launched_at, self._launch = launched_at, [VERSION, builder, launched_at]
         self._slot, self._now, self._net, self._monotonic = Slot(workdir / "traffic"), now, net, monotonic
         self._lock = threading.RLock()
-        self._link: Link | None = None
+        self.link: Link | None = None
+        """The figures by which it tells a throttle: those of the last task that had any."""
         self._meters = {"out": Meter(), "in": Meter()}
         self._throttled_seconds = 0.0
         self._at, self._counters = monotonic(), read_counters(net)
         self._catch_up(self._slot.read())
         self._told = self._standing()
-
-    def use(self, link: Link) -> None:
-        """The figures by which it tells a throttle: those of the last task that had any."""
-        self._link = link
 
     def note(self, at_most_every: float = 0) -> None:
         with self._lock:
@@ -64,7 +61,7 @@ class Traffic:
             self.note()
             if not self._counters:
                 return None
-            throttled = self._throttled_seconds if self._link else None
+            throttled = self._throttled_seconds if self.link else None
             sent, received = (meter.total_gb for meter in self._meters.values())
             return {"sentGB": sent, "receivedGB": received, "throttledSeconds": throttled}
 
@@ -72,7 +69,7 @@ class Traffic:
         return [direction for direction, meter in self._meters.items() if meter.held_seconds]
 
     def has_news(self) -> bool:
-        (gb, throttled), enough = self._standing(), NEWS_SHARE * self._link.capacity_gb if self._link else NEWS_GB
+        (gb, throttled), enough = self._standing(), NEWS_SHARE * self.link.capacity_gb if self.link else NEWS_GB
         return gb - self._told[0] > enough or throttled != self._told[1]
 
     def ledger(self) -> dict[str, History] | None:
@@ -94,7 +91,7 @@ class Traffic:
         added = []
         for meter, span in zip(self._meters.values(), spans, strict=True):
             before = meter.throttled_seconds
-            meter.add(span, self._link)
+            meter.add(span, self.link)
             added.append(meter.throttled_seconds - before)
         self._throttled_seconds += max(added)
 
@@ -103,7 +100,7 @@ class Traffic:
             "launch": self._launch,
             "time": self._now(),
             "counters": self._counters,
-            "link": self._link and astuple(self._link),
+            "link": self.link and astuple(self.link),
             "throttledSeconds": self._throttled_seconds,
             "meters": {d: [snapshot.write_history(m.history), m.total_gb] for d, m in self._meters.items()},
         }
@@ -113,7 +110,7 @@ class Traffic:
         before, since = {}, self.launched_at
         if saved and saved["launch"] == self._launch:
             before, since = {name: Counters(*counts) for name, counts in saved["counters"].items()}, saved["time"]
-            self._link, self._throttled_seconds = saved["link"] and Link(*saved["link"]), saved["throttledSeconds"]
+            self.link, self._throttled_seconds = saved["link"] and Link(*saved["link"]), saved["throttledSeconds"]
             for direction, (history, total) in saved["meters"].items():
                 self._meters[direction] = Meter(snapshot.read_history(history) or History((UNKNOWN_PAST,)), total)
         if since is None:

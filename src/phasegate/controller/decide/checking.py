@@ -71,6 +71,9 @@ def _take_verdict(draft: Draft, phase: str, builder: BuilderRef, event: StateEnd
     draft.entries.append(journal.Checked(draft.now, phase, builder.id, verdict))
     if warning := verdict.get("warning"):
         draft.warn(warning, echo=not verdict["available"])
+    if credit := verdict.get("credit"):
+        shares = (figures["balanceGB"] / max(figures["capacityGB"], 0.001) for figures in credit.values())
+        draft.count(metrics.CREDIT_PERCENT, round(100 * min(shares), 1))
     if builder.region:
         draft.count(metrics.GATE_UNAVAILABLE, int(not verdict["available"] or "unknown" in verdict["checks"].values()))
     return verdict

@@ -11,7 +11,7 @@ from phasegate.controller.events import Failure
 from phasegate.controller.questions import BuilderAt, ResultOf
 from phasegate.controller.record import MAIN, Target
 from phasegate.controller.states import Displacement, Ended, Hold, Leaving, Move, Search, Stay
-from phasegate.fleet.model import BuilderRef, Lease, Ticket
+from phasegate.fleet.model import DRAINED, BuilderRef, Lease, Ticket
 from phasegate.health.messages import one_line
 
 
@@ -52,7 +52,8 @@ def adopt(draft: Draft, builder: BuilderRef) -> None:
 
 
 def drained(draft: Draft, builder: BuilderRef, reason: str) -> Ending | Displacement:
-    error = f"The builder {builder.id} is draining: {reason.replace('_', ' ')}."
+    why = f"`phasegate undrain {builder.id}` puts it back" if reason == DRAINED else reason.replace("_", " ")
+    error = f"The builder {builder.id} is draining: {why}."
     return _displaced(draft, builder, draft.ending("stopped", error, reason))
 
 

@@ -3,7 +3,17 @@
 from dataclasses import replace
 
 from phasegate.controller import deadline
-from phasegate.controller.decide import analysis, approving, conditions, fence, forking, leaving, results, running, workspace
+from phasegate.controller.decide import (
+    analysis,
+    approving,
+    conditions,
+    fence,
+    forking,
+    leaving,
+    results,
+    running,
+    workspace,
+)
 from phasegate.controller.decide.draft import Draft, Leave, Look, Next, Proceed
 from phasegate.controller.endings import Ending
 from phasegate.controller.questions import BuilderAt

@@ -49,7 +49,7 @@ def _judge_auto(evidence: Evidence, known: link.Link | None, threshold: float) -
             evidence.fresh("NetworkOut")
             evidence.fresh("NetworkPacketsOut")
     except Unknown as cause:
-        raise Unknown(f"{preface}{cause}") from None
+        raise Unknown(f"{preface}{cause}", {"credit": forecast.figures(credits)}) from None
     fields: dict[str, Any] = {**measured.fields()}
     if evidence.baseline_gbps:
         fields["baselineGbps"] = evidence.baseline_gbps
