@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.e2e.harness import ROOT, Cloud
+from tests.e2e.harness import ROOT, Cloud, unique, until
 
 
 def write_config(path):
@@ -54,6 +54,23 @@ def new_builder(cloud, tmp_path):
         builder.close()
         if builder.log.exists():
             print(f"--- the log of {builder.id}\n{builder.log.read_text()[-5000:]}")
+
+
+@pytest.fixture
+def new_pool(new_builder):
+    """Makes a pool's name and builders. `modelled` ones have the buckets that the pipeline `racing` is set to."""
+
+    def make(size, *, modelled=False):
+        pool = unique("pool")
+        builders = [new_builder(pool, start=False) for _ in range(size)]
+        for builder in builders:
+            if modelled:
+                builder.network.model(0.08, 4, 1)
+            builder.start(wait=False)
+        until(lambda: all("registered" in builder.log.read_text() for builder in builders))
+        return pool, builders
+
+    return make
 
 
 @pytest.fixture

@@ -170,6 +170,57 @@ pipelines:
       - {name: two, run: eval "$TWO", artifacts: dist/**, when: {params: {TWO: "?*"}}}
       - {name: three, run: eval "$THREE", artifactsFrom: [one, two]}
 
+  # Each branch runs the script ONE, with its name in $PHASEGATE_PHASE.
+  fanned: &fanned
+    <<: *plain
+    checkpoint: [data]
+    heartbeatSeconds: 6
+    setup: "true"
+    finally: echo "finally $PHASEGATE_OUTCOME" >> "$OUT/finally"
+    phases:
+      - {name: before, run: mkdir -p data && echo kept > data/file}
+      - name: checks
+        parallel:
+          - {name: lint, run: &branch echo "$PHASEGATE_PHASE" >> "$OUT/trace"; eval "$ONE"}
+          - {name: test, matrix: {PY: ["3.10", "3.11"]}, run: *branch}
+      - {name: after, run: echo after >> "$OUT/trace"; eval "$TWO"}
+
+  impatient:
+    <<: *fanned
+    phases:
+      - {name: test, matrix: {N: [1, 2, 3]}, failFast: true, maxParallel: 2, run: *branch}
+
+  exclusive: &exclusive
+    <<: *plain
+    networkHealthCheck: false
+    heartbeatSeconds: 6
+    concurrency: {group: "${OUT}"}
+    phases:
+      - {name: one, run: echo "$PHASEGATE_RUN_ID" >> "$OUT/trace"; eval "$ONE"}
+
+  superseding:
+    <<: *exclusive
+    concurrency: {group: "${OUT}", cancelOlder: true}
+
+  # For builders whose network is modelled with these figures.
+  racing: &racing
+    <<: *plain
+    networkPolicy: auto
+    onDegraded: fastest
+    networkBaselineGbps: 0.08
+    networkBurstGbps: 4
+    networkCreditGB: 1
+    checkpoint: [data]
+    phases:
+      - {name: one, run: eval "$ONE"}
+      - {name: two, run: eval "$TWO", network: {sendGB: 0.8}}
+      - {name: three, run: eval "$THREE", network: none}
+
+  roaming:
+    <<: *racing
+    phases:
+      - {name: one, run: eval "$ONE", resumable: true, network: {sendGB: 1.8}}
+
   triggered:
     params: {OUT: /tmp, BRANCH: main}
     phases:

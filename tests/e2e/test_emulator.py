@@ -57,3 +57,19 @@ def test_the_context_has_a_redrive_count(start):
     execution, get_message = start(message="States.Format('{}', $$.Execution.RedriveCount)")
     assert get_message() == "0"
     execution.stop()
+
+
+def test_a_branch_has_its_own_token_and_history_and_ends_with_a_failed_sibling(cloud):
+    sqs, steps = cloud.client("sqs"), cloud.client("stepfunctions")
+    url = sqs.create_queue(QueueName=unique())["QueueUrl"]
+    parameters = {"QueueUrl": url, "MessageBody.$": "$$.Task.Token"}
+    task = {"Type": "Task", "Resource": "arn:aws:states:::sqs:sendMessage.waitForTaskToken", "Parameters": parameters}
+    branches = [{"StartAt": name, "States": {name: {**task, "End": True}}} for name in "AB"]
+    definition = {"StartAt": "Fork", "States": {"Fork": {"Type": "Parallel", "Branches": branches, "End": True}}}
+    machine = steps.create_state_machine(
+        name=unique(), definition=json.dumps(definition), roleArn="arn:aws:iam::000000000000:role/test"
+    )
+    execution = Execution(cloud, steps.start_execution(stateMachineArn=machine["stateMachineArn"])["executionArn"])
+    tokens = {until(lambda: sqs.receive_message(QueueUrl=url).get("Messages"))[0]["Body"] for _ in "AB"}
+    steps.send_task_failure(taskToken=tokens.pop(), error="Mine")
+    assert (len(tokens), execution.wait(20).status, sorted(execution.states())) == (1, "FAILED", ["A", "B", "Fork"])

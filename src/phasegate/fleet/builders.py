@@ -3,7 +3,7 @@
 import random
 import re
 from itertools import chain, islice
-from typing import get_args
+from typing import cast, get_args
 
 from phasegate import protocol
 from phasegate.aws.table import Table
@@ -54,7 +54,7 @@ def _link(written: object) -> Link | None:
     match written:
         case [float() | int() as baseline, float() | int() as burst, float() | int() as size, basis]:
             sound = basis in get_args(Basis) and all(0 < figure < 1e9 for figure in (baseline, burst, size))
-            return Link(baseline, burst, size, basis) if sound else None
+            return Link(baseline, burst, size, cast(Basis, basis)) if sound else None
     return None
 
 

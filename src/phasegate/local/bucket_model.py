@@ -1,5 +1,6 @@
 """A seeded model of EC2's bandwidth bucket, and of what CloudWatch and the agent would see of it."""
 
+import math
 import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -87,3 +88,21 @@ def rows(outbound: Trace, inbound: Trace, start: int, end: int) -> list[Row]:
         )
         for first, last in spans
     ]
+
+
+@dataclass
+class Level:
+    """One direction's bucket as time goes by. Rates are GB a second."""
+
+    earning: float
+    burst: float
+    capacity_gb: float
+    gb: float
+
+    def allowance(self) -> tuple[float, float]:
+        """The rate that a greedy sender gets now, and for how many seconds."""
+        seconds = self.gb / (self.burst - self.earning) if self.burst > self.earning else math.inf
+        return (self.burst, seconds) if seconds > 0.001 else (self.earning, math.inf)
+
+    def spend(self, rate: float, seconds: float) -> None:
+        self.gb = max(0, min(self.capacity_gb, self.gb + (self.earning - rate) * seconds))

@@ -113,12 +113,12 @@ class LocalCloud:
                 raise Unavailable(f"The local cloud did not start:\n{(self.folder / 'cloud.log').read_text()[-2000:]}")
             time.sleep(0.1)
 
-    def deploy(self, config: Path, stack: str = DEFAULT_STACK) -> dict[str, str]:
-        """Returns the stack's outputs."""
+    def deploy(self, config: Path, stack: str = DEFAULT_STACK, script: Path | None = None) -> dict[str, str]:
+        """Returns the stack's outputs. `script` is a CDK app in place of the project's own."""
         assembly, outputs = self.folder / f"{stack}.out", self.folder / f"{stack}.json"
         shutil.rmtree(assembly, ignore_errors=True)
         context = json.dumps({"config": str(config.resolve()), "stack": stack})
-        app = [sys.executable, "-P", "-m", "phasegate.cdk.app"]
+        app = [sys.executable, "-P", *([str(script)] if script else ["-m", "phasegate.cdk.app"])]
         synth = (app, {"CDK_OUTDIR": str(assembly), "CDK_CONTEXT_JSON": context}, self.folder)
         cli, state = self._cli(), self._read_state()
         bootstrap: Command = ([*cli, "bootstrap", f"aws://{ACCOUNT}/{REGION}"], {}, self.folder)

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ministack.core.responses import error_response_json
+from ministack.services import autoscaling
 from ministack.services import stepfunctions as sfn
 
 _current = threading.local()
@@ -25,6 +26,8 @@ def apply() -> None:
     _wrap("_resolve_params_obj", _resolve_params)
     for name in ("_send_task_heartbeat", "_send_task_success", "_send_task_failure"):
         _wrap(name, _send_task)
+    autoscaling._ACTION_MAP["SetInstanceProtection"] = _set_instance_protection
+    autoscaling._ACTION_MAP["TerminateInstanceInAutoScalingGroup"] = _terminate_instance
 
 
 def _wrap(name: str, wrapper: Callable[..., Any]) -> None:
@@ -121,3 +124,22 @@ def _resolve_params(original: Any, template: Any, data: Any, context: Any = None
                     raise sfn._ExecutionError("States.Runtime", f"The path {path} could not be found in the input")
                 found = found[name]
     return original(template, data, context)
+
+
+def _set_instance_protection(request: dict[str, str]) -> Any:
+    for member in autoscaling._asgs[request["AutoScalingGroupName"]]["Instances"]:
+        if member["InstanceId"] in request.values():
+            member["ProtectedFromScaleIn"] = request["ProtectedFromScaleIn"] == "true"
+    return autoscaling._xml(200, "SetInstanceProtectionResponse", "<SetInstanceProtectionResult/>")
+
+
+def _terminate_instance(request: dict[str, str]) -> Any:
+    for group in autoscaling._asgs.values():
+        kept = [member for member in group["Instances"] if member["InstanceId"] != request["InstanceId"]]
+        if len(kept) < len(group["Instances"]):
+            group["Instances"] = kept
+            group["DesiredCapacity"] -= request["ShouldDecrementDesiredCapacity"] == "true"
+            autoscaling._reconcile_instances(group)
+            name = "TerminateInstanceInAutoScalingGroup"
+            return autoscaling._xml(200, f"{name}Response", f"<{name}Result/>")
+    return autoscaling._error("ValidationError", "Instance Id not found")

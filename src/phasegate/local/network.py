@@ -1,6 +1,5 @@
 """Makes a builder on the local cloud look healthy, throttled, idle or recovered, without waiting for it."""
 
-import json
 import random
 import time
 from datetime import UTC, datetime
@@ -11,7 +10,8 @@ from phasegate.agent.machine.interfaces import SIMULATION_VARIABLE
 from phasegate.health.evidence import HOUR, PERIOD
 from phasegate.health.snapshot import WINDOW_SECONDS
 from phasegate.health.sources import cloudwatch
-from phasegate.local.bucket_model import BANDWIDTH, PACKET_BYTES, Bucket, rows
+from phasegate.local import transfer
+from phasegate.local.bucket_model import BANDWIDTH, PACKET_BYTES, Bucket, Level, rows
 
 # The last hour's demand, as (minutes, share of the burst limit). A full bucket lasts 15 minutes.
 SCENARIOS = {
@@ -31,7 +31,7 @@ class SimulatedNetwork:
         self._instance_id, self._cloudwatch = instance_id, cloudwatch_client
         self._bucket = Bucket(*BANDWIDTH[instance_type], burst_seconds=900)
         folder.mkdir(parents=True, exist_ok=True)
-        self._file = folder.resolve() / f"{instance_id}-network.json"
+        self._file = folder.resolve() / f"{instance_id}{transfer.SUFFIX}"
         self.env = {SIMULATION_VARIABLE: str(self._file)}
         self.settings = {"networkBaselineGbps": self._bucket.baseline, "networkBurstGbps": self._bucket.burst}
 
@@ -48,9 +48,15 @@ class SimulatedNetwork:
             averages = {start + first: average for first, _, average in trace.averages(0, HOUR)}
             self._publish(f"Network{direction}", averages)
             self._publish(f"NetworkPackets{direction}", {at: value / PACKET_BYTES for at, value in averages.items()})
-        draft = self._file.with_suffix(".tmp")
-        draft.write_text(json.dumps(rows(outbound, inbound, HOUR - WINDOW_SECONDS, HOUR)))
-        draft.replace(self._file)
+        transfer.write(self._file, rows(outbound, inbound, HOUR - WINDOW_SECONDS, HOUR))
+
+    def model(self, baseline_gbps: float, burst_gbps: float, capacity_gb: float) -> None:
+        """In place of a scenario: two full buckets, which phases drain with `python -m phasegate.local.transfer`."""
+        transfer.fill(self._file, Level(baseline_gbps / 8, burst_gbps / 8, capacity_gb, capacity_gb))
+
+    def transfer(self, direction: str, gb: float) -> None:
+        """Through the modelled buckets, outside any run."""
+        transfer.carry(self._file, direction, gb)
 
     def _publish(self, metric: str, averages: dict[int, float]) -> None:
         """Points can't be deleted, so each period gets the one value that moves its average to where it should be."""

@@ -119,7 +119,7 @@ class Story:
     def waiting_for(self, phase: str | None = None) -> str | None:
         """What a running run, or the line of that phase, does while no builder works for it."""
         lines = self.run.execution.lines
-        if not self.summary and phase in lines:
+        if not self.summary and phase and phase in lines:
             return words.waiting_for(lines[phase].state)
         if self.summary or phase not in (None, self.run.next_phase()):
             return None

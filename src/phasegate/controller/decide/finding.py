@@ -32,7 +32,8 @@ async def _look(draft: Draft, search: Search, hint: str | None) -> Next:
     ticket = search.ticket if search.ticket and search.ticket.wish == wish else None
     shunned = {left.builder.key: left.at + 2} if left else None
     starter = fastest.Starter(draft) if wish.pool and is_fastest(draft.settings) else None
-    found = await survey(draft, wish, starter and starter.is_enough, ticket, (draft.run.worked_on, hint), shunned)
+    enough = starter.is_enough if starter else None
+    found = await survey(draft, wish, enough, ticket, (draft.run.worked_on, hint), shunned)
     if found.free:
         builder = min(found.free, key=lambda free: starter.ranks[free.key] if starter else ()).ref()
         leaving.take(draft, builder)

@@ -61,8 +61,8 @@ async def job(draft: Draft, stay: Stay | None, phases: list[Need | None], unsave
 async def _need_of(draft: Draft, phase: Phase) -> Need | None:
     need, declared = await _learned(draft, phase["name"]), phase.get("network")
     if declared:
-        sizes = (0, 0) if declared == "none" else (declared["sendGB"], declared["receiveGB"])
-        need = Need(*sizes, need.seconds if need else 0)
+        send, receive = (0.0, 0.0) if declared == "none" else (declared["sendGB"], declared["receiveGB"])
+        need = Need(send, receive, need.seconds if need else 0)
     progress = workspace.progress(draft, phase["name"])
     return need.plus(progress.done, -1) if need and progress else need
 

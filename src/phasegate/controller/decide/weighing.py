@@ -106,7 +106,7 @@ def tell(draft: Draft, at: Situation, option: Option) -> None:
             need_gb=round(sides[direction][0], 3),
             credit_gb=round(sides[direction][1], 3),
             here_seconds=round(estimate.seconds_on(at.here, [*at.job.staying, *at.job.phases]), 1),
-            other_seconds=found and round(found.there_seconds, 1),
+            other_seconds=round(found.there_seconds, 1) if found else None,
         )
     draft.entries.append(entry)
     if option.outcome == "move":

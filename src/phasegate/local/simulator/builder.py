@@ -1,0 +1,246 @@
+"""A modelled builder. It keeps to the protocol as the agent does, and its commands only take time and credit."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from phasegate import protocol
+from phasegate.agent.metering import FIRST_PAUSE, LONGEST_PAUSE
+from phasegate.health.link import Link
+from phasegate.local.simulator.clock import Process, Signal
+from phasegate.local.simulator.table import MemoryTable
+from phasegate.local.simulator.tokens import Token
+from phasegate.local.simulator.wire import LazySnapshot, Wire
+from phasegate.local.simulator.work import Command, Work
+from phasegate.protocol import Result, Task, Usage
+
+if TYPE_CHECKING:
+    from phasegate.local.simulator.cloud import Cloud
+
+FEATURES = ["shell", "image", "role", "parallel", "cache", "artifactsFrom", "isolated"]
+PICK_UP_SECONDS = 0.2
+PACK_GB_A_SECOND = 0.08
+
+
+class Builder:
+    def __init__(self, cloud: "Cloud", key: str, pool: str, instance_type: str, wire: Wire, in_group: bool) -> None:
+        self.key, self.id, self.pool, self.instance_type, self.wire = (
+            key,
+            protocol.builder_id(key),
+            pool,
+            instance_type,
+            wire,
+        )
+        self.features, self.in_group = FEATURES, in_group
+        self.ended_at: float | None = None
+        self._cloud, self._clock, self._table = cloud, cloud.clock, MemoryTable(cloud.rows)
+        self._bell = Signal()
+        self._cut_at: float | None = None
+        self._token: Token | None = None
+        self._holds: dict[str, str] = {}
+        """The id of the checkpoint that each run's workspace has."""
+        cloud.rows.watchers[key], cloud.rows.live[key, protocol.AGENT] = self._bell.fire, self._registration
+        listing = {"list": protocol.BUILDER_LIST, "order": f"{self.id}#{pool}"}
+        self._table.put({"pk": key, "sk": protocol.AGENT, **listing})
+        cloud.ring(key)
+        self._clock.spawn(self._serve())
+
+    def vanish(self) -> None:
+        """It loses touch with AWS. A command goes on until its supervisor misses the heartbeats."""
+        if self._cut_at is None:
+            self._cut_at = self._clock.now
+            if self._token:
+                self._token.beat(self._clock.now)
+            self._bell.fire()
+
+    def come_back(self) -> None:
+        if self.ended_at is None and self._cut_at is not None:
+            self._cut_at = None
+            if self._token:
+                self._token.beat(None)
+            self._bell.fire()
+
+    def terminate(self) -> None:
+        self.ended_at = self._clock.now
+        self.vanish()
+
+    def transfer(self, work: Work) -> Process[None]:
+        """Also for traffic outside any run."""
+        yield from self._do(work.parts(), lambda _: (None, math.inf))
+
+    def _registration(self) -> dict[str, Any]:
+        return {
+            "version": "modelled",
+            "pool": self.pool,
+            "instanceType": self.instance_type,
+            "autoScaling": self.in_group,
+            "state": "stopped" if self.ended_at else "ready",
+            "seenAt": self._cut_at or self._clock.now,
+            "telemetry": None if self._cut_at else LazySnapshot(self.wire),
+            "features": self.features,
+        }
+
+    def _serve(self) -> Process[None]:
+        while self.ended_at is None:
+            if self._cut_at or not (notices := self._table.query(self.key, protocol.TASK, 1)):
+                yield math.inf, self._bell
+                continue
+            yield PICK_UP_SECONDS, None
+            if not self._cut_at:
+                yield from self._handle(notices[0])
+
+    def _handle(self, notice: dict[str, Any]) -> Process[None]:
+        sk = protocol.ATTEMPT + notice["sk"].removeprefix(protocol.TASK)
+        row, token = self._table.get(self.key, sk) or {}, self._cloud.tokens.get(notice.get("token", ""))
+        result: Result | None = None
+        if row.get("state") == protocol.PENDING:
+            self._table.update(self.key, sk, {"state": protocol.CLAIMED}, None)
+            if token and token.over and row["body"]["kind"] != "finally":
+                result = {"status": "aborted", "error": "its execution had ended, so it never started"}
+            else:
+                self._token = token
+                if token:
+                    token.on_end = self._bell.fire
+                    token.beat(None)
+                result = yield from self._attempt(row["body"])
+            while self._cut_at:
+                yield math.inf, self._bell
+            self._table.update(self.key, sk, {"state": protocol.DONE, "result": result}, None)
+        self._token, awaited = None, token and not token.over
+        if token:
+            token.beat(self._clock.now)
+            error = None if result and result["status"] == "succeeded" else protocol.FAILED
+            self._cloud.deliver(lambda: token.end(error))
+        self._table.delete(self.key, notice["sk"])
+        if not awaited and not notice.get("quick"):
+            self._cloud.ring(self.key)
+
+    def _attempt(self, task: Task) -> Process[Result]:
+        if not task["command"]["run"] and not task["impact"]:
+            return {"status": "succeeded"}
+        watch, pinned, work = _Watch(self, task), task["checkpoint"], self._cloud.workload(task)
+        if task["opening"] and pinned and self._holds.get(task["runId"]) != pinned["id"]:
+            size = pinned["bytes"] / 1e9
+            if (yield from self._do(Work(size / PACK_GB_A_SECOND, receive_gb=size).parts(), watch.is_unwanted)):
+                return {"status": "aborted", "error": "its execution had ended"}
+            self._holds[task["runId"]] = pinned["id"]
+        if link := task.get("link"):
+            self.wire.link = Link(*link)
+        left = dict(self._cloud.left_in.get((pinned["id"] if pinned else task["runId"], task["name"]), work.parts()))
+        command = watch.begin(work)
+        stopped = yield from self._do(left, watch.look)
+        if stopped:
+            yield self._cloud.faults.lingering(task["graceSeconds"]), None
+        status: Any = stopped or ("failed" if work.fails else "succeeded")
+        command.ended, command.status = self._clock.now, status
+        result: Result = {"status": status, "exitCode": int(status != "succeeded")}
+        result["startedAt"], result["endedAt"], result["outputs"] = command.began, self._clock.now, work.outputs
+        keeps = status in ("succeeded", protocol.YIELDED) or (work.fails and "mayFail" in task and not stopped)
+        if keeps and task["kind"] == "phase" and not task.get("branch") and not task["impact"]:
+            yield from self._save(task, work, result)
+        if status == protocol.YIELDED:
+            self._cloud.left_in[task["id"] if task["checkpointPaths"] else task["runId"], task["name"]] = left
+        result["usage"] = watch.usage()
+        return result
+
+    def _save(self, task: Task, work: Work, result: Result) -> Process[None]:
+        if not task["checkpointPaths"] or self._cloud.faults.strikes("lost_upload"):
+            return
+        yield from self.transfer(Work(work.checkpoint_gb / PACK_GB_A_SECOND, send_gb=work.checkpoint_gb))
+        self._holds[task["runId"]] = task["id"]
+        result["checkpoint"] = {
+            "format": 1,
+            "id": task["id"],
+            "key": f"checkpoints/model/{protocol.object_path(self.id, task['runId'], task['id'])}.tar.gz",
+            "sha256": "0" * 64,
+            "bytes": round(work.checkpoint_gb * 1e9),
+            "paths": task["checkpointPaths"],
+            "createdAt": self._clock.now,
+        }
+
+    def _do(self, left: dict[str, float], look: Callable[[bool], tuple[str | None, float]]) -> Process[str | None]:
+        """Works `left` off. `look` is told whether it is throttled, and says why to stop, or when to look again."""
+        for part in left:
+            while left[part] > 0:
+                rate, lasts = (1, math.inf) if part == "compute" else self.wire.begin(part)
+                stop, soon = look(part != "compute" and rate < self.wire.levels[part].burst)
+                began = self._clock.now
+                if not stop:
+                    yield max(0.001, min(left[part] / rate, lasts, soon)), self._bell
+                if part != "compute":
+                    self.wire.end()
+                left[part] -= rate * (self._clock.now - began + 1e-5)
+                if stop:
+                    return stop
+        return None
+
+    def unwanted_at(self, task: Task, noticed_at: float) -> float:
+        """When the command has to end. `finally` never does."""
+        limit = task["heartbeatSeconds"]
+        if task["kind"] == "finally":
+            return math.inf
+        return min(noticed_at + limit / 3, self._cut_at + limit if self._cut_at else math.inf)
+
+    def is_cancelled(self) -> bool:
+        return bool(self._token and self._token.over and not self._cut_at)
+
+    def is_called_away(self, task: Task) -> bool:
+        return not self._cut_at and self._table.get(self.key, protocol.YIELD + task["id"]) is not None
+
+    def ring(self, report: protocol.Throttle) -> None:
+        if not self._cut_at:
+            self._cloud.ring(self.key, report)
+
+
+class _Watch:
+    """What the agent does beside a command: it ends one that is unwanted, and meters it."""
+
+    def __init__(self, builder: Builder, task: Task) -> None:
+        self._builder, self._task, self._cloud = builder, task, builder._cloud
+        self._cancelled_at = math.inf
+        self._due, self._pause = 0.0, FIRST_PAUSE
+        self._heard: set[str] = set()
+
+    def begin(self, work: Work) -> Command:
+        self._work, self._began, self._before = work, self._cloud.clock.now, self._totals()
+        self._cloud.commands.append(Command(self._task, self._builder.id, self._began))
+        return self._cloud.commands[-1]
+
+    def is_unwanted(self, _throttled: bool = False) -> tuple[str | None, float]:
+        now = self._cloud.clock.now
+        if self._builder.is_cancelled():
+            self._cancelled_at = min(self._cancelled_at, now)
+        left = self._builder.unwanted_at(self._task, self._cancelled_at) - now
+        return "aborted" if left <= 0 else None, left
+
+    def look(self, throttled: bool) -> tuple[str | None, float]:
+        (stop, soon), now, task = self.is_unwanted(), self._cloud.clock.now, self._task
+        if (time_left := self._began + task["command"]["timeoutSeconds"] - now) <= 0:
+            return "timed_out", 0
+        if task.get("resumable") and self._builder.is_called_away(task):
+            return stop or protocol.YIELDED, 0
+        seen = [direction for direction, meter in self._builder.wire.meters.items() if meter.held_seconds]
+        if not throttled or task["kind"] != "phase" or (seen and seen[0] in self._heard and "resumable" not in task):
+            return stop, min(soon, time_left)
+        if seen and now >= self._due:
+            self._heard.update(seen)
+            usage: Usage = {**self.usage(), "directions": seen}
+            report = protocol.Throttle(runId=task["runId"], task=task["id"], usage=usage, seconds=now - self._began)
+            report["checkpointGB"] = self._work.checkpoint_gb if task["checkpointPaths"] else 0
+            self._builder.ring(report)
+            self._due, self._pause = now + self._pause, min(2 * self._pause, LONGEST_PAUSE)
+        return stop, min(soon, time_left, max(FIRST_PAUSE, self._due - now))
+
+    def usage(self) -> Usage:
+        sent, received, throttled = (new - old for new, old in zip(self._totals(), self._before, strict=True))
+        return {
+            "sentGB": sent,
+            "receivedGB": received,
+            "throttledSeconds": throttled,
+            "directions": [*sorted(self._heard)],
+        }
+
+    def _totals(self) -> tuple[float, float, float]:
+        self._builder.wire.catch_up()
+        out, inward = self._builder.wire.meters.values()
+        return out.total_gb, inward.total_gb, out.throttled_seconds + inward.throttled_seconds
