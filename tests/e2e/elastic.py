@@ -43,7 +43,9 @@ class Elastic:
             for name in self.builders.keys() - members:
                 self.builders.pop(name).close()
             for name in members - self.builders.keys():
-                builder = LocalBuilder(name, self._folder / name, self.cloud.env("test"), self._cloudwatch, ["--pool", "elastic"])
+                builder = LocalBuilder(
+                    name, self._folder / name, self.cloud.env("test"), self._cloudwatch, ["--pool", "elastic"]
+                )
                 builder.imds.values["meta-data/autoscaling/target-lifecycle-state"] = "InService"
                 builder.start(wait=False)
                 self.builders[name] = builder

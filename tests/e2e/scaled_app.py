@@ -21,7 +21,9 @@ template = ec2.LaunchTemplate(
     role=iam.Role(stack, "BuilderRole", assumed_by=iam.ServicePrincipal("ec2.amazonaws.com")),
     user_data=ec2.UserData.for_linux(),
 )
-group = autoscaling.AutoScalingGroup(stack, "Builders", vpc=vpc, launch_template=template, min_capacity=0, max_capacity=2)
+group = autoscaling.AutoScalingGroup(
+    stack, "Builders", vpc=vpc, launch_template=template, min_capacity=0, max_capacity=2
+)
 gate.add_builder(group, pool="elastic", scale=True)
 CfnOutput(stack, "PhaseGateGroup", value=group.auto_scaling_group_name)
 app.synth()

@@ -34,7 +34,9 @@ def _shared_flags(
         str, _flag("PERCENT", "The drop in throughput at which the drop rule stops a run.")
     ] = "",
     network_policy: Annotated[str, _flag("auto|drop", "How the network is judged.")] = "",
-    on_degraded: Annotated[str, _flag("stop|wait|move|fastest", "What a run does when its builder fails the check.")] = "",
+    on_degraded: Annotated[
+        str, _flag("stop|wait|move|fastest", "What a run does when its builder fails the check.")
+    ] = "",
     detach: Annotated[bool, typer.Option("--detach", help="Return once the run has started.")] = False,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the summary on standard output, and the rest on standard error.")
