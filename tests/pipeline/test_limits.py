@@ -1,10 +1,13 @@
 """A pipeline that could outgrow one of AWS's limits is refused, with what to cut."""
 
 import json
+import re
 
 import pytest
 
+from cdk.definition import definition
 from phasegate.errors import UserError
+from phasegate.pipeline.limits import definition_bytes
 
 
 def matrices(count, width=64, name="m", **keys):
@@ -52,3 +55,14 @@ def test_the_largest_pipelines_that_the_manual_offers_are_taken(read):
     assert len(read(json.dumps({"params": LARGE, "setup": "x", "finally": "x", "phases": phases}))["phases"]) == 65
     hundred = [{"name": f"{n:060}", "run": "x", "retries": 10} for n in range(100)]
     assert len(read(json.dumps({"phases": hundred}))["phases"]) == 100
+
+
+@pytest.mark.parametrize("name", ["m", "x" * 55], ids=["short", "long"])
+@pytest.mark.parametrize(("plain", "groups", "width"), [(1, 0, 0), (99, 0, 0), (0, 1, 64), (0, 40, 1), (20, 20, 2)])
+def test_the_estimate_of_a_definition_is_above_the_real_one_and_near_it(read, name, plain, groups, width):
+    phases = [*({"name": f"p{name}{n}", "run": "x"} for n in range(plain)), *matrices(groups, width, name)]
+    plan = read(json.dumps({"heartbeatSeconds": 3600, "phases": phases}))
+    function = f"arn:aws-us-gov:lambda:us-gov-west-1:{0:012}:function:{'f' * 64}"
+    longest = {"Partition": "aws-us-gov", "Table": "t" * 255, "CheckFunction": function, "ControlFunction": function}
+    real = len(re.sub(r"\$\{(\w+)\}", lambda found: longest[found[1]], json.dumps(definition(plan), separators=",:")))
+    assert real <= definition_bytes(plan) < 1.15 * real

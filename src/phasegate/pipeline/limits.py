@@ -51,9 +51,9 @@ def of_pipeline(plan: Plan, places: Sequence[Location]) -> Problems:
 
 
 def definition_bytes(plan: Plan) -> int:
-    """With the stack's ARNs filled in."""
-    phases = sum((5000 if "group" in phase else 3400) + 40 * len(phase["name"]) for phase in plan["phases"])
-    return 12_000 + phases + sum(5000 + 40 * len(name) for name in plan.get("groups", ()))
+    """With the longest ARNs filled in. A test holds it against the real definition."""
+    phases = sum(6000 + 32 * len(p["name"]) if "group" in p else 3300 + 21 * len(p["name"]) for p in plan["phases"])
+    return 9000 + phases + sum(1000 + 8 * len(name) for name in plan.get("groups", ()))
 
 
 def steps(plan: Plan) -> int:
