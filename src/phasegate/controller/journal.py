@@ -76,6 +76,7 @@ class Dispatched(Tagged):
     attempt: int
     builder: str
     log_stream: str
+    branch: str | None = None
 
 
 @dataclass(frozen=True)

@@ -200,7 +200,7 @@ class Execution:
     health: CheckResult | None = None
     final: FinallyResult | None = None
     tail: str = ""
-    """The last output of the last attempt that failed."""
+    """The last output of the last attempt that failed the run."""
     needs: Mapping[str, Need | None] = field(default_factory=dict)
     """What earlier runs have taught, as far as it has been read."""
     wagered: float = 0

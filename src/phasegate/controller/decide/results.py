@@ -12,7 +12,6 @@ from phasegate.controller.questions import ResultOf
 from phasegate.controller.record import FAILURES, MAIN, Attempt, FinallyResult, PhaseRecord, PhaseResult, Run
 from phasegate.protocol import OUTPUTS_LIMIT, YIELDED, Result
 
-TAIL_CHARACTERS = 2000
 CLASH = "outputs_clash"
 """The reason of a failure that no retry can mend."""
 
@@ -47,8 +46,6 @@ def record(draft: Draft, attempt: Attempt, result: Result) -> bool:
         draft.warn(f"{attempt.name}: {warning}")
     if attempt.kind == "finally":
         _record_finally(draft, attempt, result)
-    elif result["status"] in FAILURES:
-        draft.change_execution(tail=result.get("tail", "")[-TAIL_CHARACTERS:])
     caches.record(draft, attempt, result)
     usage.record(draft, attempt, result)
     began = result["status"] not in ("unprepared", "restore_failed", YIELDED)

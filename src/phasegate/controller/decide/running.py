@@ -1,5 +1,6 @@
 """Starts `setup` or a phase, and acts on how it ended."""
 
+import textwrap
 from dataclasses import replace
 
 from phasegate.controller import deadline
@@ -7,13 +8,14 @@ from phasegate.controller.decide import analysis, leaving, results, tasks, weigh
 from phasegate.controller.decide.draft import Draft, Leave, Next, Proceed
 from phasegate.controller.endings import Ending
 from phasegate.controller.events import Failure
-from phasegate.controller.record import Attempt
+from phasegate.controller.record import MAIN, Attempt
 from phasegate.controller.states import Move, Running, SettingUp, Stay, Working, Yielding
 from phasegate.pipeline.plan import Phase, is_fastest
 from phasegate.protocol import YIELDED, Result
 
 URL_SECONDS = 3600
 MOST_RESTORES = 4
+TAIL_CHARACTERS = 2000
 
 
 async def start(draft: Draft, stay: Stay, phase: Phase) -> SettingUp | Running:
@@ -68,18 +70,20 @@ def _after_yielding(draft: Draft, state: Yielding, result: Result | None) -> Lea
 
 def after_failure(draft: Draft, attempt: Attempt, result: Result) -> Ending | None:
     """None if the phase has a retry left, which this uses up."""
-    if result["status"] == "timed_out" and (ending := deadline.passed(draft.run, draft.plan, draft.now)):
-        return ending
+    late = deadline.passed(draft.run, draft.plan, draft.now) if result["status"] == "timed_out" else None
     failures = draft.own_line.failures
     if (
-        attempt.kind == "phase"
+        not late
+        and attempt.kind == "phase"
         and failures < draft.phase(attempt.name)["retries"]
         and result.get("reason") != results.CLASH
     ):
         draft.change_line(failures=failures + 1)
         return None
+    named = textwrap.indent(result.get("tail", ""), "" if attempt.line == MAIN else f"{attempt.line} | ")
+    draft.change_execution(tail=named[-TAIL_CHARACTERS:])
     what, phase = (f"Phase {attempt.name}", attempt.name) if attempt.kind == "phase" else ("Setup", draft.next_phase())
-    return Ending("failed", f"{what} failed: {result.get('error', result['status'])}", phase=phase)
+    return late or Ending("failed", f"{what} failed: {result.get('error', result['status'])}", phase=phase)
 
 
 def _on_unfinished(draft: Draft, stay: Stay, attempt: Attempt, result: Result) -> Next:

@@ -96,7 +96,7 @@ def _assign(draft: Draft, stay: Stay, task: Task, *, followed: bool = True) -> A
             attempts={**run.attempts, name: attempt.number}, unreported={**run.unreported, attempt.task: attempt}
         )
         told = (attempt.task, attempt.kind, name, attempt.number, stay.builder.id, command["logStream"])
-        draft.entries.append(journal.Dispatched(draft.now, *told))
+        draft.entries.append(journal.Dispatched(draft.now, *told, None if draft.line == MAIN else draft.line))
     return attempt
 
 
