@@ -10,7 +10,9 @@ from phasegate.cli.options import DEFAULT_STACK, RunIdArgument, StackOption
 def logs(
     run_id: RunIdArgument,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing until the run ends.")] = False,
-    phase: Annotated[str | None, typer.Option(metavar="NAME", help="Only this phase, or setup or finally.")] = None,
+    phase: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this phase, branch or group, or setup or finally.")
+    ] = None,
     stack: StackOption = DEFAULT_STACK,
 ) -> None:
     """Print the output of a run's phases."""

@@ -104,7 +104,7 @@ class Follower:
             screen.remark(remark, entry.at)
         if isinstance(entry, journal.Dispatched):
             attempt = story.attempts[entry.task]
-            show = partial(screen.output, attempt.name)
+            show = partial(screen.output, attempt.label)
             self._streams[attempt.task] = Stream(self._stack.deployment.log_group, attempt, show, self._budget)
         elif isinstance(entry, journal.ApprovalRequested):
             commands = (self._stack.command(verb, story.run.id) for verb in ("approve", "reject"))

@@ -39,7 +39,7 @@ def outcome(attempt: Attempt) -> str:
 
 
 def title(attempt: Attempt) -> str:
-    return attempt.name + (f", attempt {attempt.number}" if attempt.number > 1 and not attempt.is_hook else "")
+    return attempt.label + (f", attempt {attempt.number}" if attempt.number > 1 and not attempt.is_hook else "")
 
 
 def narrate(story: Story, entry: journal.Entry) -> Remark | None:

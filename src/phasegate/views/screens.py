@@ -37,8 +37,8 @@ class Screen:
 class LiveScreen(Screen):
     def __init__(self, printer: Printer) -> None:
         super().__init__(printer)
-        self._rows: list[tuple[str, str, float | None, float | None]] = []
-        self._current, self._waiting = 0, ""
+        self._rows: list[tuple[str, str, float | None, float | None, str]] = []
+        self._current = 0
 
     def output(self, name: str, lines: list[str]) -> None:
         if lines:
@@ -46,23 +46,22 @@ class LiveScreen(Screen):
 
     def update(self, story: Story) -> None:
         """Copies what it needs, as the display is drawn by another thread."""
-        rows, upcoming = [], story.run.next_phase()
+        rows = []
         for name in story.run.order:
             status, attempts = story.phase_status(name), story.attempts_at(name)
             start, end = attempts[-1].span if attempts and attempts[-1].status == status else (None, None)
-            rows.append((name, status, start, end))
-        self._rows, self._waiting = rows, story.waiting_for() or ""
+            rows.append((name, status, start, end, (story.waiting_for(name) or "").removeprefix("waiting ")))
+        self._rows = rows
+        upcoming = next((name for name, status, *_ in rows if status == "running"), story.run.next_phase())
         self._current = story.run.order.index(upcoming) if upcoming else len(rows)
 
     def render(self) -> RenderableType:
         rows, room = self._rows, max(1, min(MOST_ROWS, self.printer.height // 2 - 3))
         first = max(0, min(self._current - room // 2, len(rows) - room))
         cells: list[list[Part]] = []
-        for name, status, start, end in rows[first : first + room]:
+        for name, status, start, end, waiting in rows[first : first + room]:
             took = duration((end or time.time()) - start) if start and (end or status == "running") else ""
-            cells.append(
-                [name, marked(status), self._waiting.removeprefix("waiting ") if status == "waiting" else took]
-            )
+            cells.append([name, marked(status), waiting or took])
         progress = f"Phase {min(self._current + 1, len(rows))} of {len(rows)}. " if rows else ""
         lines = [Text(), *aligned(cells, "  "), compose((f"{progress}Ctrl-C detaches, and the run goes on.", "dim"))]
         for line in lines:

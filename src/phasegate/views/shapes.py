@@ -41,10 +41,12 @@ def whole(stack: Stack, story: Story) -> dict[str, Any]:
                 "status": story.phase_status(name),
                 "reason": run.phases[name].result.get("reason") if name in run.phases else None,
                 "stale": run.is_stale(name),
+                "waitingFor": story.waiting_for(name),
                 "attempts": [_attempt(attempt) for attempt in story.attempts_at(name)],
             }
             for name in run.order
         ],
+        "groups": run.aliases,
         "setup": [_attempt(attempt) for attempt in story.attempts_at(SETUP)],
         "finally": [_attempt(attempt) for attempt in story.attempts_at(FINALLY)],
         "checks": [_check(entry) for entry in story.of_type(journal.Checked)],
@@ -53,7 +55,13 @@ def whole(stack: Stack, story: Story) -> dict[str, Any]:
             for e in story.of_type(journal.Weighed)
         ],
         "moves": [
-            {"at": iso(e.at), "fromInstanceId": e.source, "instanceId": e.builder, "reason": e.reason}
+            {
+                "at": iso(e.at),
+                "fromInstanceId": e.source,
+                "instanceId": e.builder,
+                "reason": e.reason,
+                "branch": e.branch,
+            }
             for e in story.of_type(journal.Moved)
         ],
         "approvals": _approvals(story),
@@ -69,6 +77,7 @@ def _attempt(attempt: Attempt) -> dict[str, Any]:
         "attempt": attempt.number,
         "status": attempt.status,
         "instanceId": attempt.builder,
+        "branch": attempt.branch,
         "startedAt": iso(start),
         "endedAt": iso(end),
         "exitCode": attempt.result.get("exitCode") if attempt.result else None,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from phasegate.controller import journal, words
 from phasegate.controller.record import FAILURES, Analysis
-from phasegate.controller.states import AwaitingCredit
+from phasegate.controller.states import AwaitingCredit, Paused
 from phasegate.views import narration
 from phasegate.views.advice import next_steps
 from phasegate.views.printer import Part, Printer, marked, style_of
@@ -14,6 +14,7 @@ from phasegate.views.story import FINALLY, SETUP, UNREPORTED, Story
 from phasegate.views.text import duration, output_lines, utc
 
 TAIL_LINES, HISTORY_LINES = 20, 60
+MOST_TAILS = MOST_NAMED = 3
 
 
 def show_run(printer: Printer, stack: Stack, story: Story) -> None:
@@ -36,14 +37,16 @@ def show_run(printer: Printer, stack: Stack, story: Story) -> None:
 
 
 def show_tail(printer: Printer, story: Story) -> None:
-    """The last output of the attempt that failed the run."""
-    failed = (a for a in reversed(story.attempts.values()) if a.name != FINALLY and a.status in FAILURES)
-    attempt = next(failed, None)
-    if attempt and (lines := output_lines(attempt.tail)[-TAIL_LINES:]):
-        printer.say((f"The last output of {narration.title(attempt)}", "bold"))
-        for line in lines:
-            printer.say(("  | ", "dim"), line)
-        printer.line()
+    """The last output of the attempts that failed the run. Of a group, several branches can have."""
+    failed = [a for a in story.attempts.values() if a.name != FINALLY and a.status in FAILURES]
+    last = {a.branch: a for a in failed if a.branch and not story.run.is_finished(a.branch)}
+    branches = [last[name] for name in story.run.order if name in last]
+    for attempt in branches[:MOST_TAILS] if branches and failed[-1].branch else failed[-1:]:
+        if lines := output_lines(attempt.tail)[-TAIL_LINES:]:
+            printer.say((f"The last output of {narration.title(attempt)}", "bold"))
+            for line in lines:
+                printer.say(("  | ", "dim"), line)
+            printer.line()
 
 
 def situation(story: Story) -> list[list[str]]:
@@ -53,8 +56,9 @@ def situation(story: Story) -> list[list[str]]:
     if story.held:
         request = story.of_type(journal.ApprovalRequested)[-1]
         rows += [["Why:", text] for text in (request.hazard, request.reason) if text]
-    elif not story.summary and isinstance(state := story.run.state, AwaitingCredit):
-        rows.append(["Why:", state.degraded.verdict["explanation"]])
+    elif not story.summary:
+        states = (line.state for line in story.run.execution.lines.values())
+        rows += [["Why:", s.degraded.verdict["explanation"]] for s in states if isinstance(s, AwaitingCredit)]
     if story.summary and story.run.summary is None:
         rows.append(["Note:", "The record still says running. The stack closes it within a minute, as does a resume."])
     return rows + [["Warning:", text] for text in (*words.warnings(story.run), *story.gaps)]
@@ -70,6 +74,7 @@ def details(story: Story) -> list[list[str]]:
     if ended := story.ended_at:
         rows.append(["Ended", f"{utc(ended)} UTC"])
     rows.append(["Execution", run.execution.arn])
+    rows += [["Group", f"{name}: {_short(', '.join(branches))}"] for name, branches in run.aliases.items()]
     for label, values in (("Setting", run.overrides), ("Param", run.params), ("Output", run.all_outputs())):
         rows += [[label, f"{name}={_short(value)}"] for name, value in values.items()]
     return rows
@@ -88,6 +93,7 @@ def phase_rows(story: Story) -> list[list[Part]]:
             (start, end), where = attempts[-1].span, attempts[-1].builder
             took = duration((end or time.time()) - start) if end or status == "running" else ""
             detail = "the builder has not reported on it" if status == UNREPORTED else attempts[-1].error or ""
+        detail = (story.waiting_for(name) or "").removeprefix("waiting ") or detail
         detail = "stale: it ran with other params, or before a rerun" if story.run.is_stale(name) else detail
         tries = f"{len(attempts)} attempts" if len(attempts) > 1 and not is_hook else ""
         rows.append([name, marked(status), took, where, tries, detail])
@@ -113,7 +119,11 @@ def doing(story: Story) -> str:
     if story.summary:
         return ""
     active = [f"{a.name} on {a.builder.id}" for a in story.run.unreported.values() if a.silent_at is None]
-    return f"running {', '.join(active)}" if active else story.waiting_for() or "starting"
+    if not active:
+        return story.waiting_for() or "starting"
+    more = f" and {len(active) - MOST_NAMED} more" * (len(active) > MOST_NAMED)
+    waiting = sum(isinstance(line.state, Paused) for line in story.run.execution.lines.values())
+    return f"running {', '.join(active[:MOST_NAMED])}{more}" + f"; {waiting} waiting" * bool(waiting)
 
 
 def _section(printer: Printer, title: str, rows: Sequence[Sequence[Part]]) -> None:

@@ -11,7 +11,7 @@ from phasegate.controller import journal, words
 from phasegate.controller.answers import result_of
 from phasegate.controller.record import RUNNING, Run, Summary
 from phasegate.controller.services import ending_of
-from phasegate.controller.states import AwaitingApproval
+from phasegate.controller.states import AwaitingApproval, AwaitingTurn, Forked, Leaving, Working
 from phasegate.controller.store import load_run, read_journal
 from phasegate.protocol import Result
 from phasegate.views import executions
@@ -35,6 +35,12 @@ class Attempt:
     result: Result | None = None
     reported_at: float | None = None
     active: bool = False
+    branch: str | None = None
+    """The branch that it is, or for whose sake a hook runs."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} for {self.branch}" if self.is_hook and self.branch else self.name
 
     @property
     def status(self) -> str:
@@ -111,7 +117,7 @@ class Story:
         self.entries.append(entry)
         if isinstance(entry, journal.Dispatched):
             self.attempts[entry.task] = Attempt(
-                entry.task, entry.name, entry.attempt, entry.builder, entry.log_stream, entry.at
+                entry.task, entry.name, entry.attempt, entry.builder, entry.log_stream, entry.at, branch=entry.branch
             )
         elif isinstance(entry, journal.Reported) and (attempt := self.attempts.get(entry.task)):
             attempt.result, attempt.reported_at = entry.result, entry.at
@@ -123,7 +129,18 @@ class Story:
             return words.waiting_for(lines[phase].state)
         if self.summary or phase not in (None, self.run.next_phase()):
             return None
+        if isinstance(self.run.state, Forked):
+            return None if phase else self._branches_wait_for()
         return words.waiting_for(self.run.state)
+
+    def _branches_wait_for(self) -> str | None:
+        """None while any of them works. One that waits for its turn only waits for the others."""
+        states = [line.state for line in self.run.execution.lines.values()]
+        if any(isinstance(state, Working | Leaving) for state in states):
+            return None
+        return next(
+            filter(None, map(words.waiting_for, sorted(states, key=lambda s: isinstance(s, AwaitingTurn)))), None
+        )
 
     def phase_status(self, name: str) -> str:
         run = self.run

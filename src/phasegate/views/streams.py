@@ -59,7 +59,7 @@ class Stream:
         if cause is None:
             return None
         self._show(tail)
-        return f"{self.attempt.name}: {cause.rstrip('.')}." + " The last lines are from the run's record." * bool(tail)
+        return f"{self.attempt.label}: {cause.rstrip('.')}." + " The last lines are from the run's record." * bool(tail)
 
     def _read_to_the_end(self, deadline: float) -> str | None:
         """Returns why it could not."""
