@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint bench test-install test-vm schemas constraints
+.PHONY: setup demo test lint bench bench-wire test-install test-vm schemas constraints
 
 setup: .venv/.installed node_modules/.installed
 
@@ -45,6 +45,9 @@ bench: setup
 	$(BIN)/python -m benchmarks.agent
 	$(BIN)/python -m benchmarks.pipelines
 	$(BIN)/python -m benchmarks.scan
+
+bench-wire: setup
+	$(BIN)/python -m benchmarks.wire
 
 schemas: setup
 	$(BIN)/python -m phasegate.pipeline.schemas docs/schemas
