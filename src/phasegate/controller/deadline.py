@@ -11,7 +11,7 @@ MAX_LOOKS = 200
 
 
 def next_look(waited: float, limit: float) -> int:
-    return max(1, round(min(limit - waited, waited / 8, max(15, limit / MAX_LOOKS))))
+    return max(1, round(min(limit - waited, waited / 2, max(15, limit / MAX_LOOKS))))
 
 
 def capped(seconds: int, run: Run, plan: Plan, now: float) -> int:

@@ -48,7 +48,6 @@ def weighing(entry: Weighed) -> str:
     """Such as "0.8 GB to send and 0.02 GB of credit: about 157 s here, 22 s on i-0b2 with the move"."""
     other = entry.other or "a new builder"
     ending = {
-        "not_slowed": "with no throttle",
         "tied": "and the run can't move",
         "nowhere": "and no better builder is free",
         "small_gain": "which is no clear gain",
@@ -58,11 +57,13 @@ def weighing(entry: Weighed) -> str:
         held = f"throttled {WORDS[entry.direction]}, with no figures for what is to come"
         return f"{held}, {ending}" if ending else f"{held}: it moves to {other}"
     verb = "send" if entry.direction == "out" else "receive"
+    balance = f"{gb(entry.need_gb)} GB to {verb} and {gb(entry.credit_gb)} GB of credit"
+    if entry.outcome == "not_slowed":
+        return f"{balance}: no throttle is expected in this phase"
     parts = [f"about {_seconds(entry.here_seconds)} here"]
     if entry.other_seconds is not None:
         parts.append(f"{_seconds(entry.other_seconds)} on {other} with the {'move' if entry.other else 'start-up'}")
-    times = ", ".join([*parts, *filter(None, [ending])])
-    return f"{gb(entry.need_gb)} GB to {verb} and {gb(entry.credit_gb)} GB of credit: {times}"
+    return f"{balance}: {', '.join([*parts, *filter(None, [ending])])}"
 
 
 def _seconds(seconds: float) -> str:

@@ -29,7 +29,7 @@ async def wait_for(draft: Draft, attempt: Attempt) -> Pause | None:
         is_back = builder and builder.is_live(draft.now) and builder.seen_at > silent_at + 2
         if not (is_back and await IsAtWork(attempt)):
             return None
-    seconds = min((draft.now - silent_at) / 8, LONGEST_PAUSE, left if left > 0 else LONGEST_PAUSE)
+    seconds = min((draft.now - silent_at) / 4, LONGEST_PAUSE, left if left > 0 else LONGEST_PAUSE)
     return Pause("old_attempt", attempt.name, attempt.builder.id, max(1, round(seconds)))
 
 
