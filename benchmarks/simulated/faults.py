@@ -94,7 +94,7 @@ def storm(seed: int) -> tuple[list[str], Counter[str]]:
     cloud.faults = Faults()
     cloud.finish(*latest.values(), seconds=4 * 3600)
     for run_id in latest:
-        for _ in range(4):
+        for _ in range(len(plan["phases"]) + 2):  # `stop` may stop it before each
             if (run := cloud.record(run_id)) and run.status == "succeeded":
                 break
             cloud.wait(200)  # for a bucket to refill, under `stop`

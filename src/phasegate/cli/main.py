@@ -30,6 +30,7 @@ from phasegate.cli import (
     replay,
     report,
     scan,
+    simulate,
     status,
     validate,
 )
@@ -79,6 +80,7 @@ def root(
 
 app.command()(demo.demo)
 app.command()(scan.scan)
+app.command()(simulate.simulate)
 app.command()(validate.validate)
 app.command()(execute.execute)
 app.command()(execute.resume)

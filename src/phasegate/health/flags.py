@@ -1,4 +1,4 @@
-"""Turns the flags that `check` and `replay` share into the gate's settings."""
+"""Turns the flags that several commands share into the gate's settings."""
 
 import math
 from collections.abc import Sequence
@@ -17,12 +17,16 @@ def settings_from(
     chosen = "auto" if policy is None else policy.strip().lower()
     if chosen not in ("auto", "drop"):
         raise UserError(f"--policy is {policy!r}, but must be auto or drop")
-    settings = {
+    return {
         "networkHealthCheck": True,
         "networkPolicy": chosen,
         THRESHOLD.key: _number("--threshold", threshold, THRESHOLD),
+        **read_assignments(assignments, allowed),
     }
-    known = {setting.key: setting for setting in allowed}
+
+
+def read_assignments(assignments: Sequence[str], allowed: Sequence[Setting]) -> dict[str, float]:
+    settings, known = {}, {setting.key: setting for setting in allowed}
     for assignment in assignments:
         key, _, value = (part.strip() for part in assignment.partition("="))
         if key not in known:

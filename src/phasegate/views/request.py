@@ -22,7 +22,7 @@ def make_request(flags: Mapping[str, Any], environ: Mapping[str, str]) -> dict[s
         value = flags[re.sub("(?=[A-Z])", "_", key).lower()]
         if isinstance(value, list | tuple):
             items = [item for item in value if item.strip()]
-            value = (_params(items) or None) if key == "params" else ",".join(items)
+            value = (read_params(items) or None) if key == "params" else ",".join(items)
         if value is not None and str(value).strip() and (key, value) != ("updateParams", False):
             request[key] = value
     request |= settings_from(
@@ -44,7 +44,7 @@ def by_flag(problem: str) -> str:
     return f"{flag_of(key)}{param and ' '}{param}: {text}" if key in KEYS else problem
 
 
-def _params(given: Sequence[str]) -> dict[str, str]:
+def read_params(given: Sequence[str]) -> dict[str, str]:
     if bad := [text for text in given if "=" not in text]:
         raise UserError(f"--param: must be NAME=VALUE, such as BRANCH=main, not {' or '.join(map(show, bad))}.")
     return {name.strip(): value for name, _, value in (text.partition("=") for text in given)}

@@ -133,6 +133,7 @@ class Builder:
             yield self._cloud.faults.lingering(task["graceSeconds"]), None
         status: Any = stopped or ("failed" if work.fails else "succeeded")
         command.ended, command.status = self._clock.now, status
+        command.throttled_seconds = watch.usage()["throttledSeconds"] or 0
         result: Result = {"status": status, "exitCode": int(status != "succeeded")}
         result["startedAt"], result["endedAt"], result["outputs"] = command.began, self._clock.now, work.outputs
         keeps = status in ("succeeded", protocol.YIELDED) or (work.fails and "mayFail" in task and not stopped)

@@ -1,7 +1,6 @@
 """The table, in memory. It counts what DynamoDB would charge for."""
 
 import bisect
-import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +8,7 @@ from typing import Any
 
 from phasegate.aws.table import SCHEMA_VERSION, Conflict, Delete, Put, Row, Table
 
-ITEM_LIMIT, TRANSACTION_LIMIT = 400_000, 100
+TRANSACTION_LIMIT = 100
 
 
 @dataclass
@@ -93,9 +92,7 @@ class MemoryTable(Table):
             del entries[bisect.bisect_left(entries, (old["order"], pk, sk))]
         self.written[pk] += 1
         if row:
-            if len(text := json.dumps(row, separators=(",", ":"))) > ITEM_LIMIT:
-                raise ValueError(f"DynamoDB would refuse {pk} {sk}, of {len(text)} bytes")
-            self.rows.partitions[pk][sk] = {"schemaVersion": SCHEMA_VERSION, **json.loads(text)}
+            self.rows.partitions[pk][sk] = {"schemaVersion": SCHEMA_VERSION, **row}
             if "list" in row:
                 bisect.insort(self.rows.lists[row["list"]], (row["order"], pk, sk))
                 self.written[f"index {row['list']}"] += 1

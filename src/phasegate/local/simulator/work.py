@@ -31,3 +31,4 @@ class Command:
     began: float
     ended: float | None = None
     status: str = "running"
+    throttled_seconds: float = 0
