@@ -19,7 +19,7 @@ def make_request(flags: Mapping[str, Any], environ: Mapping[str, str]) -> dict[s
     """`flags` goes by the input's keys in snake case. An empty value, CI's way to say "unset", is left out."""
     request: dict[str, Any] = {}
     for key in KEYS:
-        value = flags[re.sub("(?=[A-Z])", "_", key).lower()]
+        value = flags.get(re.sub("(?=[A-Z])", "_", key).lower())
         if isinstance(value, list | tuple):
             items = [item for item in value if item.strip()]
             value = (read_params(items) or None) if key == "params" else ",".join(items)
