@@ -67,6 +67,7 @@ class Guest:
         ]
         boot = [
             "root=/dev/vda rw console=ttyS0 quiet net.ifnames=0 mitigations=off apparmor=0",
+            "systemd.default_device_timeout_sec=600",  # a busy host needs more than 90 s
             f"systemd.setenv=AWS_ENDPOINT_URL={self.endpoint}",
             f"systemd.setenv=AWS_EC2_METADATA_SERVICE_ENDPOINT=http://{IMDS}",
         ]
@@ -78,7 +79,7 @@ class Guest:
         ]
         self._qemu = subprocess.Popen(command, stdin=subprocess.DEVNULL)
         try:
-            until(self.boot_id, 300, "the guest to boot")
+            until(self.boot_id, 500, "the guest to boot")
             self.run(PREPARE.format(port=port, cloud=CLOUD))
         except BaseException:
             self.__exit__()
