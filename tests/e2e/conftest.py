@@ -18,7 +18,7 @@ def write_config(path):
     files = [
         Path(__file__).with_name("pipelines.yaml"),
         ROOT / "phasegate.yaml",
-        *ROOT.glob("examples/ten-phases/phasegate.yaml"),
+        *ROOT.glob("examples/t*/phasegate.yaml"),
     ]
     pipelines = {name: found for file in files for name, found in yaml.safe_load(file.read_text())["pipelines"].items()}
     pipelines["hundred"] = {"phases": [{"name": f"{number:03}-{'x' * 56}", "run": "true"} for number in range(100)]}
