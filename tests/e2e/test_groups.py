@@ -1,6 +1,9 @@
 """`parallel` and `matrix` on the real state machine. tests/controller has the cases that need no process."""
 
-from tests.e2e.harness import is_alive, until
+import re
+from itertools import islice
+
+from tests.e2e.harness import hold_until, is_alive, unique, until
 
 BRANCHES = ["lint", "test-3.10", "test-3.11"]
 SLEEP = 'echo $$ > "$OUT/$PHASEGATE_PHASE"; sleep 100'
@@ -44,3 +47,26 @@ def test_a_stop_from_the_console_ends_every_branch_and_frees_every_builder(cloud
     until(lambda: out.read("finally").splitlines() == ["finally cancelled"] * 2, 30)
     assert not any(map(is_alive, pids)) and len(out.lines()) == 2
     assert cloud.record(run.name)["status"] == "cancelled" and not any(map(cloud.is_leased, builders))
+
+
+def test_interleaved_output_says_which_branch_a_line_is_from(cloud, new_pool, out):
+    (pool, _), run_id, heard = new_pool(2), unique(), cloud.listen()
+    script = f'echo "hello from $PHASEGATE_PHASE"; {hold_until("go")}; [ "$PY" != 3.10 ]'
+    params = (f"--param={name}={value}" for name, value in out.params(ONE=script).items())
+    with cloud.spawn_cli("execute", "fanned", "--pool", pool, "--run-id", run_id, *params) as execute:
+        until(out.lines)
+        with cloud.spawn_cli("logs", run_id, "--follow", "--phase", "checks") as logs:
+            try:
+                early = list(islice((line for line in logs.stdout if "hello" in line), 2))
+            finally:
+                out.touch("go")
+            followed = [*early, *(line for line in logs.stdout if "hello" in line)]
+        shown = execute.stdout.read()
+    assert sorted(followed) == [f"{name} | hello from {name}\n" for name in BRANCHES]
+    assert all(line in shown for line in followed) and "The last output of test-3.10" in shown
+    assert re.findall("hello.*", cloud.cli("logs", run_id, "--phase", "test").stdout) == [
+        f"hello from {name}" for name in BRANCHES[1:]
+    ]
+    assert until(lambda: heard(f"Run {run_id} of")) and heard("test-3.10 | hello from test-3.10")
+    finished = [event["detail"] for event in heard(run_id) if event.get("detail-type") == "Phase Finished"]
+    assert sorted(detail["phase"] for detail in finished) == ["before", *BRANCHES]
