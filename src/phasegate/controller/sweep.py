@@ -4,13 +4,17 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from phasegate.aws.table import Table
 from phasegate.controller import metrics, scaling, store
 from phasegate.controller.record import RUNNING, Run
 from phasegate.controller.runner import Runner
 from phasegate.controller.states import ticket_of
-from phasegate.fleet import builders, seats
+from phasegate.fleet import builders, queues, seats
+from phasegate.fleet.model import Wish
 
 SEATS_A_SWEEP = 200
+RUNS_A_SWEEP = 300
+"""Each costs a DescribeExecution, whose quota is low. A dead run that is in another's way is closed by that one."""
 log = logging.getLogger("phasegate")
 
 
@@ -20,7 +24,7 @@ def sweep(runner: Runner, declared_pools: Sequence[str] = ()) -> None:
         runner.finish(owed)
     runs, failed = [], []
     open_runs = list(store.listed_runs(table, store.OPEN_LIST))
-    for run_id in world.rng.sample(open_runs, len(open_runs)):  # if time runs out, other runs are first next time
+    for run_id in world.rng.sample(open_runs, min(len(open_runs), RUNS_A_SWEEP)):
         try:
             runs.append(runner.tidy(run_id))
         except Exception:
@@ -28,9 +32,9 @@ def sweep(runner: Runner, declared_pools: Sequence[str] = ()) -> None:
             failed.append(run_id)
 
     registered = builders.registered(table)
-    waiting = waiting_by_pool(filter(None, runs))
-    for pool in sorted({*declared_pools, *waiting, *registered.values()}):
-        world.count(metrics.QUEUED_RUNS, waiting[pool], {"Pool": pool})  # zero too, so that a group can scale in
+    waiting = _waiting_by_pool(table, filter(None, runs), {*declared_pools, *registered.values()})
+    for pool, count in sorted(waiting.items()):
+        world.count(metrics.QUEUED_RUNS, count, {"Pool": pool})  # zero too, so that a group can scale in
     for key, lease in seats.first_format_leases(table).items():
         if lease.run_id not in failed and world.ending_of(lease.execution, world.now() - lease.since):
             seats.drop_first_format_lease(table, key)
@@ -41,10 +45,14 @@ def sweep(runner: Runner, declared_pools: Sequence[str] = ()) -> None:
         raise RuntimeError(f"these runs could not be tidied: {', '.join(failed)}")
 
 
-def waiting_by_pool(runs: Iterable[Run]) -> Counter[str]:
-    """Only what a new builder would help: not a run that needs one builder in particular."""
-    states = (line.state for run in runs if run.status == RUNNING for line in run.execution.lines.values())
-    return Counter(ticket.wish.pool for ticket in map(ticket_of, states) if ticket and ticket.wish.pool)
+def _waiting_by_pool(table: Table, runs: Iterable[Run], pools: Iterable[str]) -> Counter[str]:
+    """Only what a new builder would help: not a run that needs one builder in particular. `runs` name more queues."""
+    tickets = (ticket_of(run.state) for run in runs if run.status == RUNNING)
+    wishes = [*(ticket.wish for ticket in tickets if ticket), *(Wish(pool, None) for pool in pools)]
+    waiting: Counter[str] = Counter()
+    for queue, pool in {wish.queue: wish.pool for wish in wishes if wish.pool}.items():
+        waiting[pool] += queues.length(table, queue)
+    return waiting
 
 
 def _check_lists(runner: Runner, registered: dict[str, str]) -> None:

@@ -21,6 +21,10 @@ def front(table: Table, queue: str, most: int = FRONT) -> tuple[Ticket, ...]:
     return tuple(codec.load(Ticket, row["body"]) for row in table.query(PARTITION + queue, TICKET, most))
 
 
+def length(table: Table, queue: str) -> int:
+    return len(table.query(PARTITION + queue, TICKET))
+
+
 def next_for(table: Table, builder: Builder) -> Ticket | None:
     """The run that has waited longest among those that could use the builder."""
     tickets = (ticket for queue in queues_of(builder) for ticket in front(table, queue) if ticket.could_use(builder))

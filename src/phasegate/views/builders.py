@@ -1,14 +1,15 @@
 """`builders`: the agents that have registered, and what each is doing."""
 
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from phasegate.aws.clients import AWS_ERRORS, client
+from phasegate.controller.states import ticket_of
 from phasegate.controller.store import OPEN_LIST, listed_runs, load_run
-from phasegate.controller.sweep import waiting_by_pool
 from phasegate.fleet import seats
 from phasegate.fleet.builders import Builder, registered
 from phasegate.health import snapshot, standing
@@ -97,7 +98,8 @@ class Fleet:
         table = self._stack.table
         with ThreadPoolExecutor(10) as threads:
             runs = list(threads.map(partial(load_run, table), listed_runs(table, OPEN_LIST)))
-        for pool, waiting in sorted(waiting_by_pool(filter(None, runs)).items()):
+        tickets = filter(None, (ticket_of(run.state) for run in runs if run))
+        for pool, waiting in sorted(Counter(ticket.wish.pool for ticket in tickets if ticket.wish.pool).items()):
             printer.say(f"The pool {pool} has {count(waiting, 'run')} waiting for a builder.")
 
 

@@ -73,6 +73,7 @@ class Cloud:
         self._runs: dict[str, str] = {}
         self._bandwidths: dict[str | None, tuple[float, float]] = {}
         self._depth = 0
+        self.sweep_seconds: float = 60
         self.clock.after(60, self._sweep)
 
     # What a user does
@@ -222,5 +223,5 @@ class Cloud:
             self.sleep(self.faults.rng.uniform(0, 0.5))
 
     def _sweep(self) -> None:
-        self.clock.after(60, self._sweep)
+        self.clock.after(self.sweep_seconds, self._sweep)
         self.invoke(sweep, self.runner)

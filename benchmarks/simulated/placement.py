@@ -1,0 +1,83 @@
+"""What a placement reads and writes, from 10 builders to 10,000: python -m benchmarks.simulated.placement"""
+
+import sys
+from collections import Counter, defaultdict
+
+from benchmarks.cloud import report
+from benchmarks.simulated.plans import plan_of
+from phasegate.controller.runner import Runner
+from phasegate.controller.sweep import sweep
+from phasegate.local.simulator.cloud import Cloud, Hardware
+from phasegate.local.simulator.work import Work
+
+HARDWARE = Hardware("c5.large", 0.75, 10, 312)
+PLAN = plan_of(["a"], networkHealthCheck=False)
+SIZES, WAITING = (10, 100, 1000, 10_000), 1000
+STEPS = {
+    ("start", "Run a"): "A start that finds a free builder",
+    ("start", "Pause"): "A start that joins the queue",
+    ("proceed", "Pause"): "A waiting run's look",
+    ("proceed", "Run a"): "A waiting run takes a freed builder",
+    ("proceed", "Succeed"): "A run ends, and wakes the next",
+}
+
+
+class Counting(Runner):
+    """Keeps the table's counts for each call of the state machine, with the effects that the call carries out."""
+
+    def __init__(self, world):
+        super().__init__(world)
+        self.costs = defaultdict(list)
+
+    def start(self, *arguments, **options):
+        return self._counted("start", arguments, options)
+
+    def proceed(self, *arguments, **options):
+        return self._counted("proceed", arguments, options)
+
+    def _counted(self, method, arguments, options):
+        self.table.counts.clear()
+        reply = getattr(Runner, method)(self, *arguments, **options)
+        self.costs[STEPS[method, reply["next"]]].append(self.table.counts.copy())
+        return reply
+
+
+def costs_of_placing(builders, waiting, handovers=100):
+    """The mean of each kind of step, in a pool with as many dead builders. Runs fill it, and then more queue."""
+    cloud = Cloud(lambda _: Work(cloud.rng.uniform(10, 15) if len(cloud.commands) < builders else 1))
+    cloud.runner = runner = Counting(cloud)
+    for _ in range(builders):
+        cloud.add_builder(HARDWARE)
+        cloud.clock.after(1, cloud.add_builder(HARDWARE).vanish)
+    cloud.wait(38)  # they are silent by now, and no sweep has found them
+    for count in (builders, waiting):
+        for _ in range(count):
+            cloud.execute(PLAN, pool="default")
+            cloud.wait(1 / count)
+    cloud.wait(3600, lambda: len(cloud.commands) >= builders + handovers)
+    means = {
+        step: {kind: sum(cost[kind] for cost in costs) / len(costs) for kind in ("reads", "rows", "writes")}
+        for step, costs in runner.costs.items()
+    }
+    hottest = max(cloud.table.written.values()) / cloud.table.written.total()
+    cloud.table.counts.clear()
+    sweep(runner)
+    return means, Counter(cloud.table.counts), hottest
+
+
+def main():
+    found = [costs_of_placing(size, WAITING) for size in SIZES]
+    print(f"Calls that read / writes, with {WAITING:,} waiting runs, and {', '.join(f'{n:,}' for n in SIZES)} builders")
+    rows = []
+    for step in STEPS.values():
+        costs = [means[step] for means, _, _ in found]
+        flat = all(costs[-1][kind] <= 1.25 * costs[0][kind] for kind in ("reads", "writes"))
+        figures = "  ".join(f"{cost['reads']:3.0f} / {cost['writes']:3.1f}" for cost in costs)
+        rows.append((step, figures, f"at most {max(cost['rows'] for cost in costs):.0f} listed keys", flat))
+    rows.append(("Calls of one sweep", "  ".join(f"{s['reads']:9,}" for _, s, _ in found), "", None))
+    rows.append(("The busiest partition's share of the writes", "  ".join(f"{h:9.0%}" for *_, h in found), "", None))
+    return report(rows)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
