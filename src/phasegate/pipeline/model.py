@@ -22,6 +22,8 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", alias_generator=to_camel)
     shorthand: ClassVar[str | None] = None
     """The key that a bare value stands for."""
+    never_empty: ClassVar[dict[str, str]] = {}
+    """The keys whose default would undo what an empty one was meant to do, and the fix for each."""
 
     @model_validator(mode="before")
     @classmethod
@@ -30,8 +32,9 @@ class Section(BaseModel):
             value = {cls.shorthand: value}
         if not isinstance(value, dict):
             return value
-        if value.get("approval", "") is None:
-            raise ValueError("has an empty 'approval'. Write 'approval: always', or remove the key.")
+        for key, fix in cls.never_empty.items():
+            if value.get(key, "") is None:
+                raise ValueError(f"has an empty {key!r}. {fix}")
         known = cls.keys()
         return {key: item for key, item in value.items() if item is not None or key not in known}
 
@@ -78,6 +81,9 @@ class Secret(Section):
 class Runtime(Section):
     """How a command runs. Its own keys win over its pipeline's."""
 
+    never_empty = dict.fromkeys(
+        ("image", "role"), "That doesn't turn off the pipeline's: put the key only on the commands that need it."
+    )
     shell: fields.Shell | None = Field(None, description="The interpreter, such as `bash -eo pipefail`.")
     image: fields.Image | None = Field(None, description="The container to run in. It may hold ${PARAM}.")
     role: fields.Role | None = Field(None, description="The ARN of the IAM role whose credentials the command gets.")
@@ -145,6 +151,7 @@ def _step(value: object) -> str:
 
 
 class Phase(Runtime):
+    never_empty = Runtime.never_empty | {"approval": "Write 'approval: always', or remove the key."}
     name: fields.PhaseName
     run: Script | None = Field(None, description="A command for `bash -e`, run in the run's workspace.")
     uses: Annotated[Literal["impact"], BeforeValidator(_step)] | None = Field(None, description="In place of `run`.")
@@ -242,6 +249,7 @@ def _checkpoint(value: object) -> object:
 
 
 class PipelineKeys(Runtime):
+    never_empty: ClassVar[dict[str, str]] = {"isolated": "Write 'isolated: true', or remove the key."}
     network_health_check: Flag = Field(True, description="Check the builder's network before each phase.")
     network_throughput_drop_threshold: Annotated[float, BeforeValidator(values.as_percent)] = Field(
         70, description="In percent.", json_schema_extra={"minimum": 0, "maximum": 100}
