@@ -34,6 +34,7 @@ lint: setup
 
 test-install: setup
 	.ci/check-install
+	.ci/check-lowest
 
 test-vm: setup
 	$(BIN)/python -m tests.vm.disk

@@ -28,7 +28,17 @@ _IN_LAMBDAS = (
     "health",
     "pipeline",
 )
-_NOT_IN_AGENT = ("cdk", "cdk.py", "functions", "statemachine", "cli", "views", "local", "__main__.py")
+_NOT_IN_AGENT = (
+    "cdk",
+    "cdk.py",
+    "functions",
+    "statemachine",
+    "cli",
+    "views",
+    "local",
+    "__main__.py",
+    "constraints.txt",
+)
 _AGENT_SERVICES = (
     "cloudformation",
     "dynamodb",
@@ -63,8 +73,10 @@ def agent_files() -> Files:
     files = {name: data for name, data in _tree(PACKAGE, "phasegate") if name.split("/")[1] not in _NOT_IN_AGENT}
     files = {f"lib/{name}": data for name, data in [*files.items(), *_installed(["boto3", "wcmatch"])]}
     needs = [Requirement(text) for text in metadata.requires("phasegate") or []]
+    pins = map(Requirement, (HERE.parent / "constraints.txt").read_text().split())
+    exact = {canonicalize_name(pin.name): str(pin) for pin in pins}
     impact = [
-        f"{r.name}{r.specifier}"
+        exact[canonicalize_name(r.name)]
         for r in needs
         if canonicalize_name(r.name) == "pyyaml" or (r.marker and r.marker.evaluate({"extra": "impact"}))
     ]

@@ -185,7 +185,7 @@ class Controller(Construct):
             self,
             title,
             description=f"phasegate {name}",
-            runtime=lambda_.Runtime.PYTHON_3_14,
+            runtime=lambda_.Runtime("python3.14", lambda_.RuntimeFamily.PYTHON),  # older CDKs have no name for it
             architecture=lambda_.Architecture.ARM_64,
             code=self._code,
             handler=f"phasegate.functions.{name}.handler",

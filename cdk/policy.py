@@ -4,9 +4,12 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from aws_cdk import Stack, Validations
+from aws_cdk import Stack
 from aws_cdk import aws_iam as iam
 from constructs import IConstruct
+
+ACKNOWLEDGED_RULES = "aws:cdk:acknowledged-rules"
+"""`Validations.ACKNOWLEDGED_RULES_METADATA_KEY`, which older releases of the CDK lack."""
 
 
 class Grant:
@@ -48,7 +51,7 @@ def give(holder: iam.Role | iam.ManagedPolicy, grants: Sequence[Grant]) -> None:
 
 
 def accept(construct: IConstruct, rule: str, reason: str) -> None:
-    construct.node.add_metadata(Validations.ACKNOWLEDGED_RULES_METADATA_KEY, {f"AwsSolutions-{rule}": reason})
+    construct.node.add_metadata(ACKNOWLEDGED_RULES, {f"AwsSolutions-{rule}": reason})
 
 
 def _as_nag_writes_it(value: Any) -> str:

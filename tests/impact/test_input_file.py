@@ -90,6 +90,6 @@ def test_a_bad_request_names_the_field(ask, content, message):
 
 def test_the_example_in_the_manual_works(ask):
     manual = (Path(__file__).parents[2] / "docs/impact.md").read_text()
-    report = ask(manual.partition("```yaml\n")[2].partition("```")[0])
+    report = ask(manual.partition("## The input file")[2].partition("```yaml\n")[2].partition("```")[0])
     assert report.targets == {"total": "suspected"}
     assert report.body["risk_assessment"]["scoring_model"]["weights"]["breaking_change"] == 30
