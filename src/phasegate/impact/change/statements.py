@@ -10,6 +10,7 @@ STRING = r""""{3}[\s\S]*?"{3}|'{3}[\s\S]*?'{3}|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\
 REST = r"|(?<=\w)\{\}|[\w$]+|&&|\|\||[=-]>|:=|[!=<>+]=+|\n[ \t]*|\S"
 TOKEN = {True: re.compile(rf"#.*|{STRING}{REST}"), False: re.compile(rf"//.*|/\*[\s\S]*?\*/|{STRING}{REST}")}
 BEFORE_A_LITERAL = {"(", "[", ",", ":", "=", "?", "return", "&&", "||", "const", "let", "<"}
+GO_LITERAL = re.compile(r"(?:[(,]&?\w+\.[A-Z]\w*|(?<![)*\]])(?:map\[string\]|\[\])(?:string|any|interface\{\}))$")
 JOINS_LINES = {".", "&&", "||", "+", "?", "=", "\\"}
 IS_WORD = re.compile(r"""[\w$"'`]""")
 
@@ -55,6 +56,7 @@ def statements(lines: list[tuple[int, str]], is_python: bool) -> list[Statement]
                 finish()
             is_new_line = False
             is_block = token == "{" and not is_python and (not tokens or tokens[-1] not in BEFORE_A_LITERAL)
+            is_block = is_block and not GO_LITERAL.search("".join(tokens[-8:]))
             if token in "([{":
                 brackets.append(is_block)
             elif token in ")]}" and brackets:

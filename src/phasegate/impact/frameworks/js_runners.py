@@ -21,8 +21,9 @@ CONFIGS = [
 ]
 SURE_GLOBS = "testMatch|spec|specPattern"
 OPEN_GLOBS = "include|files|testDir|roots|spec_dir"  # These also hold helpers.
-SET_UP = "setupFiles(?:AfterEnv)?|global(?:Setup|Teardown)|testEnvironment|snapshotSerializers|require|file"
+SET_UP = "setupFiles(?:AfterEnv)?|global(?:Setup|Teardown)|testEnvironment|snapshotSerializers|resolver|require|file"
 STRING = r"""(?:"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')"""
+TABLES = re.compile(rf"""(moduleNameMapper|alias|transform)["']?\s*:\s*\{{((?:{STRING}|[^{{}}"'])*)\}}""")
 USUAL_NAME = re.compile(r"[._-](?:test|spec|cy)\.[cm]?[jt]sx?$")
 USUAL_PLACE = re.compile(r"(?:^|/)(?:(?:test|spec)/|test(?:-[^/]+)?\.\w+$)")
 USUAL_SET_UP = re.compile(r"(?:^|/)(?:(?:jest|vitest)[.-]setup|setupTests)\.\w+$")
@@ -86,18 +87,22 @@ def read_runner(folder: str, package: dict[str, Any], read: Callable[[str], str]
     words = [word for line in commands for word in re.findall(r"[^\s\"'=]+", line) if "/" in word or "*" in word]
     preloaded = re.findall(r"(?:--require|--import|--file|-r)[ =](\S+)", " ".join(commands))
     regexes = under(text, "testRegex") + re.findall(r"test(?:Regex|Match)\s*:\s*/(.+?)/[,\s]", text)
-    aliases = []
-    for key, table in re.findall(rf"""(moduleNameMapper|alias)["']?\s*:\s*\{{((?:{STRING}|[^{{}}"'])*)\}}""", text):
+    aliases, transforms = [], []
+    for key, table in TABLES.findall(text):
+        if key == "transform":
+            transforms += unquoted(table)
+            continue
         for name, value in re.findall(
             rf"({STRING}|[\w$]+)\s*:\s*((?:{STRING}|\([^:]*?\)(?=[,\s]*(?:\n|$))|[^,\n])+)", table
         ):
             source, targets = "".join(unquoted(name)) or name, unquoted(value)
             pattern, rest = (rf"^{re.escape(source)}(/.*|)$", "$1") if key == "alias" else (source, "")
             aliases += [(found, placed(targets[-1]) + rest) for found in compiled([pattern]) if targets]
+    aliases += [(re.compile(r"^(\w.*)"), f"{placed(top)}/$1") for top in under(text, "module(?:Directories|Paths)")]
     return Runner(
         compiled(globs(under(text, SURE_GLOBS)) + regexes),
         compiled(globs(under(text, OPEN_GLOBS) + words)),
-        [*map(placed, under(text, SET_UP) + preloaded), *(folder + name for name in texts)],
+        [*map(placed, under(text, SET_UP) + preloaded + transforms), *(folder + name for name in texts)],
         aliases,
     )
 

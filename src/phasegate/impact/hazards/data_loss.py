@@ -24,7 +24,7 @@ BULK = {
 }
 BULK_CALLS = [re.compile(pattern) for pattern in BULK.values()]
 FILTER = re.compile(
-    r"\b(?:[wW]here\w*|filter\w*|exclude|a?get|first)\b(?!\(\)\.(?:del|upd)|:\{\}|:undefined)"
+    r"\b(?:[wW]here\w*|filter\w*|exclude|a?get|first)\b(?!\(\)\.(?:del|upd)|:\{\}|:undefined|\(\"(?:1 ?= ?1|true)\"\))"
     r"|[mM]any\((?!\)|\{\}|\{data:|\{where:\{\})|\.Model\(&?[\w.]+\)"
 )
 WRITES = re.compile(r"\b(?:a?delete|a?update|destroy|remove|del\b)", re.I)
@@ -32,9 +32,11 @@ WRITE_CALL = re.compile(r"\.(delete|update|destroy|remove|del)(?:_?many|_?all|s|
 CHAINED_FILTER = re.compile(r"[)}]\.(?:where\w*|filter\w*|eq|in_?|match|lte?|gte?)\((?!\))", re.I)
 EVERY_ROW = re.compile(r"\((?:\w+,)?(?:bson\.[MD])?\{\}[,)]")
 WIPES = re.compile(
-    r"\)\.truncate\(\)|[rR]epo\w*\.clear\(\)|truncate:true|\.drop_all\(|\.sync\(\{force:true|\.(?:DropTable|DropColumn|dropDatabase|dropCollection|flushall|flushdb)\("
+    r"\b(?:(?:knex|db|trx|tx|table)\([^()]*\)|[A-Z]\w+)\.truncate\(|[rR]epo\w*\.clear\(\)|truncate:true|\.drop_all\("
+    r"|(?:collection(?:\([^()]*\))?|__table__)\.drop\(|\.sync\(\{force:true|\.(?:DropTable|DropColumn|dropDatabase|dropCollection|flushall|flushdb)\("
 )
 SQL_WRITE = re.compile(r"\s*(?:(delete)\s+from|(update))\s+(?:only\s+)?([\w.\"`{}]+)", re.I)
+SQL_TAIL = re.compile(r'"\s*where\b', re.I)
 DROPS_PARTITION = re.compile(r"alter table (\S+) (?:drop|truncate) partition\b", re.I)
 WRITING_CTE = re.compile(r"with\s+\w+\s+as\s*\(\s*((?:delete|update)\b.*?)\breturning\b", re.I)
 SQL_FILTER = re.compile(
@@ -101,6 +103,13 @@ def stripped(edit: Edit) -> Iterator[tuple[str, Statement]]:
                     yield call[1].lower(), item
 
 
+def cut_short(edit: Edit) -> Iterator[tuple[str, Statement]]:
+    """SQL that was put together from several strings, and keeps only the first."""
+    if any(SQL_TAIL.search(item.text) for item in edit.gone) and not any("where" in i.text.lower() for i in edit.after):
+        for item in (item for item in edit.after if item not in edit.fresh):
+            yield from ((write[0], item) for part in item.text.split('"')[1::2] if (write := sql_write(part)))
+
+
 def of_calls(edit: Edit) -> Iterator[Hazard]:
     target = edit.target
     if not edit.acts or (in_migration_folder(target.path) and BACKWARD_FUNCTION.search(target.name)):
@@ -109,7 +118,7 @@ def of_calls(edit: Edit) -> Iterator[Hazard]:
     had_filter = any(FILTER.search(item.text) or re.search(r"[dD]elete\w*By", item.text) for item in edit.gone)
     after = [found for found in unfiltered(edit.after) if found[1].line in edit.touched or had_filter]
     after = after if len(unfiltered(edit.after)) > len(before) else []
-    if not after and (after := list(stripped(edit))[:1]):
+    if not after and (after := [*stripped(edit), *cut_short(edit)][:1]):
         had_filter = True
     for verb, item in after:
         name = "update" if "update" in verb else "delete"

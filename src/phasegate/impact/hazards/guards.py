@@ -103,6 +103,9 @@ def guards_in(name: str, code: list[Statement]) -> Iterator[Guard]:
             yield from (Guard(*found, "name", line) for found in named(text, *tables) if found[1] != last(name))
         for kind, pattern in signs.GUARD_ARGUMENTS.items():
             yield from (Guard(kind, argument, "name", line) for argument in pattern.findall(text))
+        for listed in (name for items in signs.GUARD_LIST.findall(text) for name in CHAIN.findall(items)):
+            if not kind_of(listed, "actions", "predicates") and "AllowAny" not in listed:
+                yield Guard(signs.PERMISSION, listed, "name", line)
         if signs.QUERY.search(text) and not HEAD.match(text):
             yield from (Guard(signs.OWNER, found[0], "filter", line) for found in signs.OWNER_FILTER.finditer(text))
 
@@ -111,8 +114,11 @@ def kind_by_body(name: str, code: list[Statement]) -> str:
     """A short function that turns callers away, and does little else, is a guard whatever it is called."""
     if len(code) > LONGEST_GUARD or any(signs.DOES_WORK.search(item.text) for item in code):
         return ""
-    checks = (guard for guard in guards_in(name, code) if guard.form == "refuses")
-    return next((guard.kind for guard in checks if any(map(signs.TURNS_AWAY.search, guard.block))), "")
+    guards = list(guards_in(name, code))
+    checks = [g for g in guards if g.form == "refuses" and any(map(signs.TURNS_AWAY.search, g.block))]
+    answers = {item.line for item in code if item.text.startswith("return")}
+    checks += [g for g in guards if g.kind == signs.SIGNATURE and g.line in answers and "hash" not in g.text.lower()]
+    return checks[0].kind if checks else ""
 
 
 def only_checks(name: str, code: list[Statement]) -> str:
@@ -140,16 +146,26 @@ def hedge(name: str, code: list[Statement], index: int) -> Guard | None:
 def muted(name: str, before: list[Statement], after: list[Statement]) -> Iterator[Guard]:
     """The guards that are still there but stop nothing: the refusal lost its exit, or the answer is thrown away."""
 
+    def stops(guard: Guard) -> bool:
+        """A function that only checks is passed by whatever plain value it returns."""
+        is_passed = signs.PLAIN_VALUE.fullmatch(guard.block[-1]) and not any(map(signs.TURNS_AWAY.search, guard.block))
+        return any(map(signs.EXITS.search, guard.block)) and not (is_passed and kind_by_body(name, before))
+
     def stopping(code: list[Statement]) -> dict[Guard, bool]:
         discarded = {item.line for item in code if signs.DISCARDS.match(item.text)}
         guards = (guard for guard in guards_in(name, code) if guard.form in ("name", "refuses"))
-        return {g: any(map(signs.EXITS.search, g.block)) if g.block else g.line not in discarded for g in guards}
+        return {g: stops(g) if g.block else g.line not in discarded for g in guards}
 
     old, new = stopping(before), stopping(after)
     if sum(item.text.startswith("else") for item in after) <= sum(item.text.startswith("else") for item in before):
-        idle = [guard.text for guard, stops in old.items() if not stops]
-        for guard in (guard for guard, stops in new.items() if not stops and guard.text not in idle):
+        idle = [guard.text for guard, does in old.items() if not does]
+        for guard in (guard for guard, does in new.items() if not does and guard.text not in idle):
             yield from [guard] if any(guard.text in other.text for other in guards_in(name, before)) else []
+
+
+def roles_in(code: list[Statement]) -> dict[str, tuple[int, set[str]]]:
+    """The line and arguments of each call that takes only names, as `allow("admin")` does."""
+    return {m[1]: (item.line, set(m[2].split(","))) for item in code for m in signs.ROLE_CALL.finditer(item.text)}
 
 
 def terms(condition: str) -> set[str]:
@@ -162,9 +178,16 @@ def essence(condition: str) -> set[str]:
     return {term for term in found if not any(other.startswith(f"{term}.") for other in found)}
 
 
+def unqualified(text: str) -> str:
+    """A guard is the same wherever it is imported from."""
+    return CHAIN.sub(lambda name: last(name[0]) if kind_of(last(name[0]), "actions") else name[0], text)
+
+
 def direction(old: Guard, new: Guard) -> str:
     """Whether the new condition is `weaker` than the old one, `stronger`, or `rewritten` so that one cannot tell."""
     before, after = terms(old.text), terms(new.text)
+    if old.form == new.form and unqualified(old.text) == unqualified(new.text):
+        return "stronger"
     if old.form in ("name", "filter") or new.form in ("name", "filter") or (before == after and old.form != new.form):
         return "stronger" if old.form != "name" or new.form != "name" or old.kind != new.kind else "rewritten"
     if new.text.strip("()").lower() == ("false" if new.form == "refuses" else "true"):

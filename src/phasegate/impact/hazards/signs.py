@@ -19,15 +19,16 @@ ACTIONS = {  # They guard wherever they stand.
     r"|(?:permissions?|roles?) required|authori[sz]e$|user passes test|enable (?:\w+ )?(?:method|web) security",
     CSRF: rf"csrf (?:protect\w*|(?:view )?middleware)|csurf|{DEMAND} (?:csrf|xsrf)|cross origin protection",
     SIGNATURE: rf"{DEMAND} (?:\w+ )?(?:signature|hmac|webhook|certificate|password|otp|totp)|jwt verify|compare digest"
-    r"|timing safe equal|constant time compare|hmac equal|construct event|parse (?:claims jws|signed claims)"
+    r"|timing safe equal|constant time compare|hmac equal|digest is equal|with valid methods"
+    r"|construct event|parse (?:claims jws|signed claims)"
     r"|compare hash and password|bcrypt (?:compare|checkpw)|(?:password )?encoder matches"
     r"|check (?:server|client) trusted|check validity$"
     r"|hash password|get password hash|make password|password encoder encode|bcrypt hash|generate from password",
     LOGIN: rf"(?:login|auth|jwt|token) required|{DEMAND} (?:auth\w*|log(?:in|ged in)|signed in|jwt|api key|credentials)"
     r"|(?:requires?|verify) (?:user|session|(?:\w+ )?token)$|with auth$|authenticate$|auth(?:entication)? middleware"
-    r"|(?:jwt|auth|authentication|token) filter$|(?:protected|authed|private) procedure|auth protect$"
+    r"|(?:jwt|auth|authentication|token) (?:filter|interceptor)$|(?:protected|authed|private) procedure|auth protect$"
     r"|authenticate user$",
-    ALLOW_LIST: r"saniti[sz]e(?: html)?$|bleach clean|url has allowed host and scheme|safe join",
+    ALLOW_LIST: r"saniti[sz]e(?: html)?$|bleach clean|url has allowed host and scheme|safe join|secure filename",
     HEADERS: r"^helmet$|^talisman$|(?:security|x frame options|trusted host|https redirect) middleware",
 }
 PREDICATES = {  # They guard in a condition, a decorator or a list of guards, and elsewhere are only values.
@@ -42,7 +43,7 @@ PREDICATES = {  # They guard in a condition, a decorator or a list of guards, an
     LOGIN: r"authenticated|email verified|\w+ authentication$|(?:logged|signed) in|auth guard"
     r"|current (?:active )?user$|(?:basic|jwt|token|bearer) auth$"
     r"|(?:oauth2?|bearer|api key) (?:scheme|header)$|http (?:bearer|basic)$"
-    r"|valid (?:token|session)|token valid|(?:invalid token|jwt) (?:error|exception)",
+    r"|valid (?:token|session)|(?:token|tok|jwt|^t) valid|(?:invalid token|jwt) (?:error|exception)",
     ALLOW_LIST: r"(?<!not )allowed|(?:allow|white|block|black|deny) ?list\w*|trusted|is safe \w+|is blocked|private ip",
 }
 MIDDLEWARE = {
@@ -61,6 +62,9 @@ GUARD_ARGUMENTS = {
     LOGIN: re.compile(r"^@.*?[(,](auth=(?!None)[\w.]+)"),
     PERMISSION: re.compile(r'(?:Security\([\w.]+,(?=scopes)|^@\w*(?i:permission|role|scope)s?\w*\()([^()]*"[^()]*)\)'),
 }
+GUARD_LIST = re.compile(r"permission_classes[=(][\[(](.*?)[\])]")  # Whatever it lists is a guard.
+ROLE_CALL = re.compile(r'([\w.]+)\((?:\w+=)?\[?((?:(?:"[^"]*"|\w*Roles?\.?\w+),?)+)\]?\)')
+NEEDS_ALL = re.compile(r"perm|scope|All|_all")  # More of these is stricter, and more roles let more in.
 ROUTE_DECORATOR = re.compile(r"@\w+\.(?:route|get|post|put|patch|delete)\(")  # What stands above it is never run.
 DISCARDS = re.compile(r"(?:\w+,)?_:?=")
 # What a framework calls by itself, so that to delete it takes a guard away although no caller changes.
@@ -73,8 +77,11 @@ DECISION = re.compile(
 EXITS = re.compile(r"\b(?:return|raise|throw|abort\w*|Abort\w*|panic|redirect|notFound|sendError)\b|http\.Error")
 REFUSES = re.compile(r"(?<![\w.])40[013]\b|forbidden|unauthori|denied|not.?allowed|bad_?request", re.I)
 TURNS_AWAY = re.compile(
-    rf"{REFUSES.pattern}|\b(?:raise|throw|panic|err|404)\b|abort|redirect|error|not_?found|^return ?(?:false)?$", re.I
+    rf"{REFUSES.pattern}|\b(?:raise|throw|panic|err|404)\b|abort|redirect|error|not_?found|^return ?(?:false)?$"
+    r"|(?-i:\b[eE]rr[A-Z])",
+    re.I,
 )
+PLAIN_VALUE = re.compile(r"return(?: [\w.]+|\{[^()]*\})")
 ASKS_FOR_ORIGIN = re.compile(r"(?:CheckOrigin|AllowOriginFunc)[:=]func\(")
 GRANTS = re.compile(r"\breturn (?:true|True|next\()")
 LEAVES = re.compile(r"(?:^|[:)])return(?: None)?$")
@@ -95,11 +102,17 @@ CONDITIONS = (
         COMPARES,
         re.compile(
             r"owner|author(?!i[sz])|creat(?:or|ed_?by)|tenant|user.*[=(].*user"
-            r"|\.user(?:_?id)?!=|!==?[\w.]*\.user(?:[._]?id)?\b|!\w+\.getUser\w*\(",
+            r"|\.user(?:_?id)?!=|!==?[\w.]*\.user(?:[._]?id)?\b|!\w+\.getUser\w*\("
+            r"|(?P<key>(?:account|customer|org\w*|team|workspace)_?id)\b.*[=(,].*(?P=key)"
+            r"|(?:principal|auth\w*)\.getName\(",
             re.I,
         ),
     ),
-    (SIGNATURE, COMPARES, re.compile(r"(?:header|request|req\.).*(?:signature|secret|token|api.?key)|hmac", re.I)),
+    (
+        SIGNATURE,
+        COMPARES,
+        re.compile(r"(?:header|request|req\.).*(?:secret|token|api.?key)|hmac|\bsig(?:nature)?\b|-signature", re.I),
+    ),
     (
         ALLOW_LIST,
         re.compile(r"is_relative_to|commonpath|IsLocal|(?i:starts_?with|HasPrefix)|\"\.\.\""),
@@ -121,13 +134,15 @@ CONDITIONS = (
         re.compile(r"\b(?:req|request|ctx|g|locals|session)\??\.user\b(?![.?])|!session(?:\?\.user\??\.id)?\)"),
     ),
 )
+TENANT = r"tenant|(?<![a-z])org(?:ani[sz]ation)?(?=_?id|\b)|(?:team|workspace|company)_?id"
 OWNER_EXPRESSION = re.compile(r'^@P\w+Authorize\("(?=.*==).*(?:principal|authentication)')
 QUERY = re.compile(
     r"\b(?:filter(?:_by)?|where|get_object_or_404|objects|find\w*|delete\w*|select)\b|user\.\w+\.(?:get|all)\(", re.I
 )
 OWNER_FILTER = re.compile(
-    r"""(?:owner|user|author|tenant|account|created_?by)\w*"?(?:\s*={1,2}\s*|:)(?:[\w.?]*(?:user|session|owner)|[?$%:#])"""
-    r"|(?-i:(?:By|And)(?:Owner|User|Author|Tenant)(?:Id)?(?:And|\())"
+    rf"""(?:owner|user|author|account|created_?by|{TENANT})\w*"?(?:\s*={{1,2}}\s*|:)"""
+    rf"(?:[\w.?]*(?:user|session|owner|account|claims|principal|{TENANT})|[?$%:#])"
+    r"|(?-i:(?:By|And)(?:Owner|User|Author|Account|Customer|Tenant|Org\w*?)(?:Id|Username)?(?:And|\())"
     r"|(?:request\.|current_)user\.(?!groups)\w+(?=\.(?:get|filter|all)\()"
     r"|\w+=(?:self\.)?request\.(?:user|project|tenant|org\w*|account|team)\b|(?<=[{,])(?:user|owner|tenant)Id(?=[,}])",
     re.I,
@@ -135,16 +150,18 @@ OWNER_FILTER = re.compile(
 
 # Switches, in code and in configuration files, where they are written `key=value`.
 OFF, ON = r"""["\]]*[=:(]"?(?:false|0|off|no)\b""", r"""["\]]*[=:(]"?(?:true|1|on|yes)\b"""
-ANYONE = r"""["\]]*[=:(](?:"[^"]*"|[^=:()"]){0,200}?(?:"\*"|\(\s*"\*")|=\*$"""
-COOKIE_OR_TLS = r"(?:cookie[_.](?:secure|http-?only)|\bhttpOnly|\bsecure|ssl_redirect)"
-SAFE = re.compile(COOKIE_OR_TLS + ON, re.I)  # To delete one of these turns it off.
+ANYONE = r"""["\]]*[=:(](?:"[^"]*"|[^=:()"]){0,200}?\(?\s*r?"(?:https?://)?\^?\.?\*\$?"|=\*$"""
+COOKIE_OR_TLS = r"(?:cookie[_.](?:secure|http-?only)|\bhttpOnly|\bsecure|ssl_redirect|nosniff)"
+# To delete one of these turns it off.
+SAFE = re.compile(rf"{COOKIE_OR_TLS}{ON}|hsts_seconds=[1-9]|(?:Serve|Run|Start)TLS\(|requiresSecure\(", re.I)
 UNSAFE = {
     "the check of a certificate is turned off": (
         rf"(?:\bverify|ssl[_.-]?verify|verify[_.-](?:ssl|certs?|tls)|check_hostname|reject_?Unauthorized|strictSSL){OFF}",
         rf"(?:insecure|tls|ssl)[_.-]?skip[_.-]?verify{ON}",
         r"CERT_NONE|_create_unverified_context|NoopHostnameVerifier|TrustAll\w+|InsecureTrustManager",
-        r"AutoAddPolicy|InsecureIgnoreHostKey|StrictHostKeyChecking[= ]no|VERIFY_NONE|[,(]ssl=False",
-        r"HostnameVerifier\(\(\w+,\w+\)->true",
+        r"AutoAddPolicy|InsecureIgnoreHostKey|StrictHostKeyChecking[= ]no|VERIFY_NONE|[,({]ssl[=:]False",
+        r"HostnameVerifier\(\(\w+,\w+\)->true|checkServerIdentity:\([\w,]*\)=>(?:undefined|null|$)",
+        r"""client-auth="?(?:none|want)|curl [^|;&]*(?:-k|--insecure)\b|--no-check-certificate""",
     ),
     "the check of a signature is turned off": (
         rf"verify_(?:signature|exp|aud|iss){OFF}|ignoreExpiration{ON}|algorithms[=:]\[[^\]]*\"none\"",
@@ -161,9 +178,13 @@ UNSAFE = {
     "an allow-list lets everyone in": (
         rf"(?:allowed[_.-]?(?:hosts|ips|domains)|(?:allow|white)_?list|origins?|origin[_-]?patterns|exposure\.include)(?:{ANYONE})",
         rf"""Allow-Origin"(?:[,:]|\]=)"\*"|(?:allow_?all_?origins|origin_allow_all|\borigin){ON}""",
+        r"""origin:\(\w+,\w+\)=>\w+\(null,true\)|hostname:"\*\*"|origin_regex(?:es)?=\[?r?"\^?(?:https\??://)?\.[*+]\$?["]""",
+        r"""Allow-Origin"[,:](?:req|r|request|c)\.[\w.("]*origin""",
     ),
     "a production setting is turned off": (
         rf"(?:{COOKIE_OR_TLS}|hsts_seconds|autoescape|(?:ssl|tls)[_.]enabled){OFF}|h2\.console\.enabled{ON}",
+        r"""useSSL=false|include-stacktrace="?always|^(?:NODE|FLASK|APP)_ENV="?development""",
+        r"""same[_-]?site["\]]*[=:](?:"none"|none\b|http\.SameSiteNone)""",
         rf"contentSecurityPolicy{OFF}|MinVersion[:=]tls\.Version(?:TLS1[01]|SSL)|PROTOCOL_TLSv1(?:_1)?\b",
         r"""sslmode=disable|X_FRAME_OPTIONS="ALLOWALL|PASSWORD_VALIDATORS=\[\]|frameOptions\([^()]*(?:\)\.|::|\.)disable""",
     ),
@@ -172,7 +193,9 @@ UNSAFE = {
         r"""^DEBUG=[\w.]+\("\w+",(?:default=)?"?(?:true|1)\b""",
     ),
 }
-WIPES_AT_START = re.compile(r"""(?:ddl-auto|hbm2ddl\.auto)="?(?:create|create-drop|drop)"?$|dropSchema[=:]true""", re.I)
+WIPES_AT_START = re.compile(
+    r"""(?:ddl-auto|hbm2ddl\.auto)="?(?:create|create-drop|drop)"?$|(?:dropSchema|drop-first)[=:]true""", re.I
+)
 # In new code these only describe it, as for a webhook. In old code they take a guard away.
 EXEMPTIONS = {
     "CSRF protection is lifted": (r"csrf[_.]exempt|ignoring(?:Ant|Request)Matchers",),
@@ -180,6 +203,7 @@ EXEMPTIONS = {
         r"\bAllowAny\b|login_not_required|@Public\(|@PermitAll|permission_classes[=(][\[(][\])]|anyRequest\(\)\.permitAll",
         r'PreAuthorize\("(?:permitAll|true)|^@.*[(,]auth=None|\[AllowAnonymous',
     ),
+    "one permission of several will now do": (r"permission_classes[=(][\[(][\w.,]*\|",),
     "every origin is let in": (r"@CrossOrigin(?!\()|\bcors\((?:app)?\)|\bcors\.(?:AllowAll|Default)\(",),
     "input is loaded as code": (r"yaml\.unsafe_load|Loader=(?:yaml\.)?UnsafeLoader",),
     "a check is made optional": (
@@ -191,7 +215,7 @@ EXEMPTIONS = {
 UNESCAPED = re.compile(r"\| *safe\b|autoescape (?:off|false)|th:utext")  # In a template.
 ROW_SECURITY = re.compile(r"\b(?:disable|no force) row level security|^drop policy", re.I)
 OPEN_PATHS = re.compile(
-    r"(?:Matchers?(?=\([^()]*\)\.permitAll)|ignoring\(\)\.\w+)\(([^()]*)\)"
+    r"(?:Matchers?(?=\([^()]*\)\.permitAll)|ignoring\(\)\.\w+|excludePathPatterns)\(([^()]*)\)"
     r"|^[\w ]*(?:public|exempt|open)_?(?:paths|routes|urls)\W(.*)",
     re.I,
 )

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from phasegate.impact.change.edits import Edit
+from phasegate.impact.change.edits import LOGS, Edit
 from phasegate.impact.change.statements import Statement
 from phasegate.impact.change.targets import Target
 from phasegate.impact.findings import DATA_LOSS, GUARD_WEAKENED, Hazard, cite
@@ -44,7 +44,8 @@ def with_answers(code: list[Statement]) -> Iterator[tuple[int, str]]:
     """A callback that only says yes stands for the switch that it sets."""
     for item, following in zip(code, [*code[1:], None], strict=False):
         says_yes = following and following.text == "return true" and signs.ASKS_FOR_ORIGIN.search(item.text)
-        yield item.line, "AllowAllOrigins:true" if says_yes else item.text
+        if not (LOGS.match(item.text) or item.text.startswith(("raise ", "throw "))):  # These only speak of one.
+            yield item.line, "AllowAllOrigins:true" if says_yes else item.text
 
 
 def identity(effect: str, sign: str) -> str:

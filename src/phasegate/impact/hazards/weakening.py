@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from phasegate.impact.change.edits import NAME, Edit
+from phasegate.impact.change.edits import NAME, Edit, assigned
 from phasegate.impact.change.statements import Statement, block_of, statements
 from phasegate.impact.findings import GUARD_WEAKENED, Hazard, Impact, Unknown, cite
 from phasegate.impact.graph.index import Node
@@ -22,6 +22,7 @@ from phasegate.impact.hazards.guards import (
     muted,
     named,
     only_checks,
+    roles_in,
 )
 from phasegate.impact.languages import language_of
 from phasegate.impact.languages.facts import CALLABLE, INJECT, last, parent
@@ -133,7 +134,8 @@ class Comparison:
             return not is_page and bool(guard.block) and {item.text for item in edit.after}.issuperset(guard.block)
         if guard.form == "filter" and target.role == "modified":
             old, new = (sum(bool(signs.QUERY.search(item.text)) for item in side) for side in (edit.before, edit.after))
-            return new >= old
+            found = {name for item in edit.before if item.line == guard.line for name in assigned(item.text)}
+            return new >= old or any(found.intersection(assigned(item.text)) for item in edit.fresh)
         wires = target.old.file.outline.wires if target.old else []
         statement = next(item for item in edit.before if item.line == guard.line)
         return not any(
@@ -223,6 +225,24 @@ class Comparison:
             what = f"the {guard.kind} in {target.label} no longer stops anyone"
             yield guard_hazard(self.space, target.node, guard.line, what, guard.kind)
 
+    def of_roles(self, edit: Edit) -> Iterator[Hazard]:
+        """The same guard with other arguments."""
+        target, old = edit.target, roles_in(edit.gone)
+        for name, (line, roles) in roles_in(edit.fresh).items():
+            if name in old and (was := old[name][1]) != roles and (kind := self.kind_of_call(target.node, name)):
+                if roles < was if signs.NEEDS_ALL.search(name) else roles > was:
+                    what = f"the {kind} `{name}` in {target.label} lets more through"
+                    yield guard_hazard(self.space, target.node, line, what, kind)
+                elif not (roles < was or roles > was):
+                    self.doubt(edit, line, kind)
+
+    def kind_of_call(self, node: Node, name: str) -> str:
+        graph, kinds = self.space.graph_of(node[0]), [kind_of(name, "actions", "predicates", "middleware")]
+        values = (graph.referent(node[0], *found) for found in graph.references_in(node) if found[0] == last(name))
+        helpers = [v.node for v in (graph.resolver.resolve(*node, name), *values) if v and v.kind == "symbol"]
+        kinds += [kind_by_body(name, code_of(graph, helper)) for helper in helpers]
+        return next((kind for kind in kinds if kind in (signs.PERMISSION, signs.ADMIN)), "")
+
     def of_middleware(self) -> Iterator[Hazard]:
         for name, losers in self.rewiring.lost.items():
             lost = layer_guard(name, self.rewiring.layers[name])
@@ -253,7 +273,7 @@ def weakened_guards(space: Workspace, edits: list[Edit], rewiring: Rewiring) -> 
         own = [
             guard for guard in lost if guard.form != "name" or rewiring.lost.keys().isdisjoint(guard.text.split("."))
         ]
-        found += [*comparison.bypasses(edit)] or comparison.of_edit(edit, own)
+        found += [*comparison.bypasses(edit)] or [*comparison.of_edit(edit, own)] or comparison.of_roles(edit)
         found += comparison.hedges(edit)
         comparison.of_security_code(edit)
     return found, comparison.concerns

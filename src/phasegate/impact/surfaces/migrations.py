@@ -11,6 +11,7 @@ from phasegate.impact.languages import in_migration_folder, sql
 from phasegate.impact.languages.facts import line_of, parent
 from phasegate.impact.languages.sql import DROP, EMPTY, MAKE, RENAME, SchemaChange
 from phasegate.impact.surfaces import readers
+from phasegate.impact.surfaces.data import RUNS_SQL
 from phasegate.impact.surfaces.readers import Reader
 from phasegate.impact.surfaces.sites import Site
 from phasegate.impact.workspace import Workspace
@@ -23,6 +24,7 @@ BACKWARD_SECTION = re.compile(
 )
 BACKWARD_FUNCTION = re.compile(r"(?:^|\.)_?(?:down|undo|rollback|rever[st]|backward)", re.I)
 NAMES_ITS_TABLE = ("op", "migrations", "queryinterface", "queryrunner")  # Other receivers stand for one table.
+SENTENCE = re.compile(r"[A-Z][a-z]+ [a-z]")  # As in the label "Delete from cart".
 QUOTED_NAME = re.compile(r"""["'`](\w+)["'`]""")
 STRINGS = re.compile(r"""(?:(?:\"\"\".*?\"\"\"|'''.*?'''|"[^"\n]*"|'[^'\n]*'|`[^`]*`)[\s+f]*)+""", re.S)
 
@@ -57,7 +59,8 @@ def script_of_code(path: str, sites: list[Site]) -> Script:
         arguments = site.call.arguments[:1] if site.verb == "RunSQL" else site.call.arguments
         for text in (argument.text.value for argument in arguments if argument.text):
             is_built_up |= site.state != "removed" and bool(re.match(r"\s*(?:where|and)\b", text, re.I))
-            for _, statement in sql.statements(text) if sql.is_sql(text, executed=was_sql or bool(site.verb)) else ():
+            is_run = was_sql or bool(RUNS_SQL.search(site.verb)) or bool(site.verb and not SENTENCE.match(text))
+            for _, statement in sql.statements(text) if sql.is_sql(text, executed=is_run) else ():
                 fresh += [(site.line, statement)] if site.state == "added" else []
                 gone += [statement] if site.state == "removed" else []
     return Script(path, [item for item in fresh if item[1] not in gone], gone, is_built_up)
@@ -92,6 +95,7 @@ def of_calls(sites: list[Site]) -> Iterator[Step]:
         elif site.state != "added" or not verb:
             continue
         elif whole := re.fullmatch(r"(create|drop|delete|rename)(?:table|model)(?:if\w+)?", verb):
+            table = table or (site.call.arguments[0].source if site.call.arguments else "")  # A variable names it.
             changes = [SchemaChange(table, "", {"create": MAKE, "rename": RENAME}.get(whole[1], DROP))]
             changes.append(SchemaChange(site.string(1, "new_name", "new_table_name"), "", MAKE))
         else:

@@ -25,9 +25,17 @@ SPRING_PARAMETER = re.compile(
     r"(?:final )?([\w.]+(?:<[^()]*?>)?) ?(\w+)[,)]"
 )
 PAYLOAD_BASE = re.compile(r"(?:BaseModel|SQLModel|Schema|Serializer)$")
-JSON_ANSWER = re.compile(r"(?:\bjson|JSON|jsonify|Response)\(.*\{|^return\{")
-FAILURE = re.compile(r"\b[45]\d\d\b|Status(?!OK|Created)|HTTP_[45]|error", re.I)
-JSON_KEY = re.compile(r"""[{,]"?(\w+)"?:""")
+JSON_ANSWER = re.compile(r"(?:\bjson|JSON|jsonify|Response|\)\.Encode|res\.send|\.ok)\((?!\))|^return(?:\{| Map\.of\()")
+FAILURE = re.compile(
+    r"\b[45]\d\d\b|(?-i:(?:http\.|fiber\.)Status(?!OK|Created)|HttpStatus\.(?!OK|CREATED))|HTTP_[45]|error", re.I
+)
+JSON_KEY = re.compile(r"""[{,]"?(\w+)"?:|(?<![$"])\{(\w+)(?=[,}])|,(\w+)(?=\}|,\w+:)""")
+KEYED_CALL = re.compile(r"(Map\.of)\(|jsonify\((?=\w+=)")
+QUERY_KEY = re.compile(
+    r"""(?:(?:\.args|\.GET|query_params|searchParams|Query\(\))(?:\.[gG]et\w*\(|\[)|\bc\.(?:Default)?Query\w*\()"(\w+)"
+    |\breq\.query\.(\w+)""",
+    re.X,
+)
 JSON_TAG = re.compile(r'json:"(\w+)')
 ANSWER_TYPE = re.compile(
     r"response_model=([\w.\[\]]+)|^(?:async )?def .*\)->([\w.\[\]]+):"
@@ -88,14 +96,38 @@ def of_handler(edit: Edit, endpoint: Endpoint) -> str:
             return f"now requires the parameter {name}"
         if was and now.type not in ("str", "string", "long") and not is_widened(was.type, now.type):
             return f"takes the parameter {name} as {now.type}, not {was.type}"
-    answers = (
+    return of_query(edit) or of_answer_keys(edit)
+
+
+def of_query(edit: Edit) -> str:
+    """Where a handler reads its parameters itself: one that gives way to another name."""
+    old, new = (
+        {"".join(key) for item in side for key in QUERY_KEY.findall(item.text)} for side in (edit.before, edit.after)
+    )
+    return f"no longer takes the parameter {min(old - new)}" if old - new and new - old else ""
+
+
+def keys_in(text: str) -> set[str]:
+    if call := KEYED_CALL.search(text):
+        parts = list(split_arguments(text[call.end() - 1 :]))
+        named = (re.match(r'"(\w+)"$' if call[1] else r"(\w+)=", part) for part in parts[:: 2 if call[1] else 1])
+        return {name[1] for name in named if name}
+    return {"".join(key) for key in JSON_KEY.findall(re.sub(r'f"[^"]*"|`[^`]*`', "", text))}
+
+
+def of_answer_keys(edit: Edit) -> str:
+    """An answer that is now built elsewhere can't be compared, unless it is one of the old answer's own values."""
+    old, new = (
         [i.text for i in side if JSON_ANSWER.search(i.text) and not FAILURE.search(i.text)]
         for side in (edit.gone, edit.fresh)
     )
-    before, after = ({key for text in side for key in JSON_KEY.findall(text)} for side in answers)
-    kept = " ".join(item.text for item in edit.after if JSON_ANSWER.search(item.text))
-    lost = sorted(key for key in before - after if not re.search(rf'[{{,]"?{key}"?[:,}}]', kept))
-    return f"no longer answers with the field {lost[0]}" if lost and after else ""
+    given = [name for text in new for name in re.findall(r"[(,](\w+)\)", text)]
+    is_unwrapped = any(re.search(rf"[{{,:]{name}[,}}]", text) for name in given for text in old)
+    if not (is_unwrapped or any(map(keys_in, new))) or any("..." in text or "**" in text for text in new):
+        return ""
+    kept = {key for i in edit.after if JSON_ANSWER.search(i.text) or i in edit.fresh for key in keys_in(i.text)}
+    lost = {key for text in old for key in keys_in(text)} - kept
+    return f"no longer answers with the field {min(lost)}" if lost else ""
 
 
 def answer_type(code: list[Statement]) -> str:
@@ -163,9 +195,11 @@ def is_payload(space: Workspace, node: Node) -> bool:
     symbols = list(filter(None, map(graph.index.symbol, graph.resolver.lineage(node))))
     if graph.index.name == "python":
         return any(PAYLOAD_BASE.search(base) for symbol in symbols for base in symbol.bases)
-    return graph.index.name == "go" or bool(
-        re.search(r"(?:Dto|DTO|Request|Response|Param|Data|Payload|Body)$", node[1])
-    )
+    if graph.index.name == "go" or re.search(r"(?:Dto|DTO|Request|Response|Param|Data|Payload|Body)$", node[1]):
+        return True
+    handlers = [use.node for use in graph.users(node) if use.node in space.routes(graph.index.name).by_handler]
+    carried = re.compile(rf"@RequestBody[^,()]*\b{last(node[1])}\b|\b{last(node[1])}>* \w+\(")
+    return graph.index.name == "java" and any(carried.search(graph.index.source(handler)) for handler in handlers)
 
 
 def carriers(space: Workspace, payload: Node, only_as_input: bool) -> Iterator[Endpoint]:
@@ -208,6 +242,8 @@ def reshaped(space: Workspace, edits: list[Edit], verdicts: dict[Node, Verdict])
             is_kept = (*owner, how.rpartition(" ")[2]) in tags or space.graph_of(owner[0]).resolver.inherited(
                 owner, last(target.name)
             ) not in (None, ("symbol", *target.node))
+            getter = owner[0], f"{owner[1]}.get{last(target.name)[0].upper()}{last(target.name)[1:]}"
+            is_kept = is_kept or (target.role == "deleted" and bool(space.graph_of(owner[0]).index.symbol(getter)))
             if is_payload(space, owner) and not is_kept:
                 found = [
                     (endpoint, f"carries {owner[1]}, which {how}")

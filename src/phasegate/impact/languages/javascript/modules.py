@@ -71,6 +71,7 @@ class JavaScriptModules:
             yield path
             yield from self.in_package("" if path == "." else path + "/", ".")
             yield re.sub(r"(^|/)(?:dist|build|lib|out)(/|$)", r"\1src\2", path)
+            yield from self.aliased(importer, spec)
             return
         for folder in folders_above(importer):
             for base, options in self.compiler_options(folder):
@@ -81,15 +82,18 @@ class JavaScriptModules:
         for name, folder in self.named.items():
             if spec == name or spec.startswith(name + "/"):
                 yield from self.in_package(folder, "." + spec[len(name) :])
+        yield from self.aliased(importer, spec)
+        if usual := re.match(r"[@~]/|\$(?=lib)", spec):  # The aliases that frameworks set by themselves.
+            yield from (
+                folder + inner + spec[usual.end() :] for folder in folders_above(importer) for inner in ("src/", "")
+            )
+
+    def aliased(self, importer: str, spec: str) -> Iterator[str]:
         for pattern, target in (alias for runner in self.runners_of(importer) for alias in runner.aliases):
             if match := pattern.search(spec):
                 yield reduce(
                     lambda text, group: text.replace(f"${group[0]}", group[1]), enumerate(match.groups(""), 1), target
                 )
-        if usual := re.match(r"[@~]/|\$(?=lib)", spec):  # The aliases that frameworks set by themselves.
-            yield from (
-                folder + inner + spec[usual.end() :] for folder in folders_above(importer) for inner in ("src/", "")
-            )
 
     def in_package(self, folder: str, subpath: str) -> Iterator[str]:
         if (package := self.packages.get(folder)) is None:

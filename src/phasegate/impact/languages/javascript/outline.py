@@ -25,7 +25,7 @@ from phasegate.impact.languages.tree_outline import TreeWalker, first_statement
 LOADERS = {"require", "import", "jest.mock", "jest.requireActual", "vi.mock", "vi.importActual", "require.resolve"}
 COMMON_JS = re.compile(r"(?:module\.)?exports(?:\.([\w$]+))?")
 METHOD_OF = re.compile(r"([\w$]+)(?:\.prototype)?\.([\w$]+)")
-MODULE_PATH = re.compile(r"""(?:from|import|require)\s*\(?\s*['"]([^'"\n]+)['"]""")
+MODULE_PATH = re.compile(r"""(?:from|import|require|new URL(?=\(.\.))\s*\(?\s*['"]([^'"\n]+)['"]""")
 
 
 class Walker(TreeWalker):
@@ -369,7 +369,9 @@ class Walker(TreeWalker):
 def outline(path: str, text: str) -> facts.Outline:
     walker = Walker(text)
     walker.read(parse(path, text))
-    for match in MODULE_PATH.finditer(text) if walker.error_line or "import(" in text else ():
+    for match in (
+        MODULE_PATH.finditer(text) if walker.error_line or "import(" in text or "import.meta.url" in text else ()
+    ):
         if all(item.spec != match[1] for item in walker.imports):
             walker.imports.append(Import(match[1], "", "", text.count("\n", 0, match.start()) + 1, quoted=True))
     if path.endswith(components.SUFFIXES):
