@@ -20,6 +20,7 @@ PENDING, CLAIMED, DONE, REVOKED = "pending", "claimed", "done", "revoked"
 BUILDER_LIST = "builder"
 REGISTER_SECONDS = 10
 DEFAULT_POOL = "default"
+FEATURES = ("shell", "image", "role", "parallel", "cache", "artifactsFrom", "allowFailure", "artifacts")
 IMPACT_FILES = {
     "report.json": "PHASEGATE_IMPACT_REPORT",
     "tests.txt": "PHASEGATE_IMPACT_TESTS",

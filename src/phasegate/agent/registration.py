@@ -140,7 +140,7 @@ class Registration:
                 "drainReason": reason,
                 "seenAt": now,
                 "telemetry": self._sampler.sample(),
-                "features": ["shell", "image", "role", "parallel", "cache", "artifactsFrom", *["isolated"] * isolates],
+                "features": [*protocol.FEATURES, *["isolated"] * isolates],
                 "link": [*astuple(link)] if (link := self._machine.traffic.link) else None,
                 "engine": engine and Path(engine).name,
                 "isolationProblem": self._isolation_problem,

@@ -95,7 +95,7 @@ def _agents(live: Sequence[Builder], version: str) -> Finding:
         detail = f"{len(odd)} of {len(live)} not at the stack's version {version}: {_some(odd)}"
         return Finding("agents", WARNING, detail, fix)
     if old := [builder.id for builder in live if not builder.features]:
-        detail = f"{len(old)} of {len(live)} too old for `shell`, `image`, `role` and `isolated`: {_some(old)}"
+        detail = f"{len(old)} of {len(live)} too old for keys such as `shell`, `image` and `parallel`: {_some(old)}"
         return Finding("agents", WARNING, detail, fix)
     return Finding("agents", OK, f"{len(live)} live, at version {version}")
 

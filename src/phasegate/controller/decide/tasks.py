@@ -1,5 +1,6 @@
 """Writes the task that a builder is given."""
 
+import re
 from dataclasses import astuple, replace
 from typing import Literal
 
@@ -17,12 +18,17 @@ from phasegate.protocol import Command, Kind, Link, Opening, Task
 TRANSFER_SECONDS = 4 * 3600
 """What a task's time-out allows for restoring and saving a checkpoint, and for artifacts."""
 FENCE_MARGIN_SECONDS = 3
+NEWER_GLOB = re.compile(r"\{.*(?:,|\.\.).*\}|[?*+@!]\(")
+"""What an older agent would take for part of a file's name."""
 
 
 def features(plan: Plan) -> tuple[str, ...]:
     """What an agent must be able to do for this pipeline. An older one would pass over these keys without a word."""
     commands: list[Phase | Hook] = [*plan["phases"], *plan["hooks"].values()]
-    used = {key for command in commands for key in ("shell", "image", "role", "artifactsFrom") if key in command}
+    keys = ("shell", "image", "role", "artifactsFrom", "allowFailure")
+    used = {key for command in commands for key in keys if key in command}
+    globs = [*plan["artifacts"], *(glob for phase in plan["phases"] for glob in phase["artifacts"])]
+    used |= {"artifacts"} if any(map(NEWER_GLOB.search, globs)) else set()
     used |= {"parallel"} if plan.get("groups") else set()
     return tuple(sorted(used | {key for key in ("isolated", "cache") if key in plan}))
 

@@ -17,7 +17,7 @@ from phasegate.protocol import Result, Task, Usage
 if TYPE_CHECKING:
     from phasegate.local.simulator.cloud import Cloud
 
-FEATURES = ["shell", "image", "role", "parallel", "cache", "artifactsFrom", "isolated"]
+FEATURES = [*protocol.FEATURES, "isolated"]
 PICK_UP_SECONDS = 0.2
 PACK_GB_A_SECOND = 0.08
 
