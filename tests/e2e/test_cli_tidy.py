@@ -11,9 +11,9 @@ DAY = 86_400
 WRITES = "mkdir data reports; echo $RANDOM | tee data/state > reports/junit.xml"
 
 
-def backdate(cloud, run_id, days):
+def backdate(cloud, run_id, days, **fields):
     (head,), then = cloud.rows(f"run#{run_id}", "head"), time.time() - days * DAY
-    body = json.loads(head["body"]["S"]) | {"updatedAt": then}
+    body = json.loads(head["body"]["S"]) | {"updatedAt": then} | fields
     head |= {"order": {"S": f"{then:017.3f}"}, "body": {"S": json.dumps(body)}}
     cloud.client("dynamodb").put_item(TableName=cloud.outputs["TableName"], Item=head)
 
@@ -60,12 +60,15 @@ def test_clean_deletes_only_what_is_old_and_was_agreed_to(cloud, builder, out):
     old, resumed, recent = (settled(cloud, cloud.run("portable", instanceId=builder.id, params=params)) for _ in "abc")
     for run_id, days in ((old, 400), (resumed, 400), (recent, 300)):
         backdate(cloud, run_id, days)
+    locked = settled(cloud, cloud.run("plain", instanceId=builder.id, params=out.params()))
+    lock = {"group": locked, "rank": "1", "runId": locked, "execution": locked, "since": 1, "holds": True}
+    backdate(cloud, locked, 400, lock=lock)
     kept = objects(cloud, resumed) | objects(cloud, recent)
     assert {key.partition("/")[0] for key in objects(cloud, old)} == {"checkpoints", "artifacts"}
 
     unasked = cloud.cli("clean", "--older-than", "365d", stdin=subprocess.DEVNULL)
     assert (unasked.returncode, "--yes" in unasked.stderr) == (2, True)
-    assert [name in unasked.stdout for name in (old, resumed, recent)] == [True, True, False]
+    assert [name in unasked.stdout for name in (old, resumed, recent, locked)] == [True, True, False, False]
     with cloud.spawn_cli("clean", "--older-than", "365d", stdin=subprocess.PIPE) as refused:
         assert "Nothing was deleted" in refused.communicate("n\n")[0] and cloud.record(old)
 
@@ -76,7 +79,7 @@ def test_clean_deletes_only_what_is_old_and_was_agreed_to(cloud, builder, out):
         read_until(cut_off.stdout, "2 runs will go")
         out.touch("resumed")
         again = cloud.execute("portable", name=unique(), runId=resumed)
-        until(lambda: out.lines().count("two") == 4)
+        until(lambda: out.lines().count("two") == 5)
         assert "PhaseGateCleanerPolicyArn" in cut_off.communicate("y\n")[1]
     assert not cloud.rows(f"run#{old}") and objects(cloud, old)
 
@@ -85,4 +88,4 @@ def test_clean_deletes_only_what_is_old_and_was_agreed_to(cloud, builder, out):
     assert not objects(cloud, old) and kept <= objects(cloud, resumed) | objects(cloud, recent)
     assert "nothing to delete" in cloud.cli("clean", "--older-than", "365d").stdout
     out.touch("go")
-    assert again.wait().status == "SUCCEEDED" and cloud.record(recent)
+    assert again.wait().status == "SUCCEEDED" and cloud.record(recent) and cloud.record(locked)

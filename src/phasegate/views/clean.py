@@ -36,11 +36,11 @@ class Cleaner:
         self._table, self._bucket = table, bucket
 
     def old_runs(self, before: float) -> list[OldRun]:
-        """A run that still holds anything, or whose builder has yet to report, is on the open list."""
+        """The list lags, so the record has the last word. Without it, nothing would free a `lock`."""
 
         def look(start: tuple[str, float]) -> OldRun | None:
             run = store.load_run(self._table, start[0])
-            if run is None or run.status == RUNNING or run.updated_at >= before:
+            if run is None or run.status == RUNNING or run.lock or run.updated_at >= before:
                 return None
             is_owing = store.owed_by(self._table, run.id)
             return None if is_owing else OldRun(run.id, run.revision, run.pipeline, run.status, run.updated_at)
