@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint bench bench-wire test-install test-vm schemas constraints
+.PHONY: setup demo test lint bench bench-wire test-install test-upgrade test-vm schemas surface constraints
 
 setup: .venv/.installed node_modules/.installed
 
@@ -36,6 +36,9 @@ test-install: setup
 	.ci/check-install
 	.ci/check-lowest
 
+test-upgrade: setup
+	$(BIN)/pytest -v --durations 5 tests/upgrade/redeployment.py
+
 test-vm: setup
 	$(BIN)/python -m tests.vm.disk
 	TEST_VM=1 $(BIN)/pytest -v -n 2 --dist loadfile --maxfail 3 --durations 5 tests/vm
@@ -52,6 +55,9 @@ bench-wire: setup
 
 schemas: setup
 	$(BIN)/python -m phasegate.pipeline.schemas docs/schemas
+
+surface: setup
+	$(BIN)/python -P tests/upgrade/surface.py | LC_ALL=C sort -u -o tests/upgrade/surface.txt - tests/upgrade/surface.txt
 
 constraints: setup
 	$(BIN)/python -m pip freeze --exclude-editable | grep -v ' @ ' > constraints.txt

@@ -1,0 +1,1 @@
+from tests.e2e.conftest import builder, cloud, new_builder  # noqa: F401
