@@ -49,6 +49,10 @@ bench: setup
 	$(BIN)/python -m benchmarks.agent
 	$(BIN)/python -m benchmarks.pipelines
 	$(BIN)/python -m benchmarks.scan
+	$(BIN)/python -m benchmarks.simulated.faults
+	$(BIN)/python -m benchmarks.simulated.fastest
+	$(BIN)/python -m benchmarks.simulated.placement
+	$(BIN)/python -m benchmarks.simulated.day
 
 bench-wire: setup
 	$(BIN)/python -m benchmarks.wire

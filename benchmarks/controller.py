@@ -33,6 +33,14 @@ def gaps(cloud, builder, folder, **given):
     return statistics.median(found), run
 
 
+def handover(cloud, builder, folder):
+    """From one run's last command to the first of the run that waited for its builder: the longest of four."""
+    runs = [cloud.execute("held", instanceId=builder.id, params={"OUT": str(folder)}) for _ in range(5)]
+    assert {run.wait().status for run in runs} == {"SUCCEEDED"}
+    stamps = [float(line) for line in (folder / "stamps").read_text().split()]
+    return max([after - before for before, after in pairwise(stamps)][1::2])
+
+
 def log_delay(cloud, builder, folder):
     run = cloud.execute("talk", instanceId=builder.id, params={"OUT": str(folder)})
     seen = {}
@@ -62,7 +70,8 @@ def main():
         "params": {"OUT": ""},
         "phases": [{"name": "talk", "run": f"for n in $(seq 10); do date +%s.%N; sleep 0.7; done; {hold_until('go')}"}],
     }
-    with deployed({"ten": pipeline(10), "five": pipeline(5), "talk": talk}) as (cloud, (builder,), folder):
+    held = pipeline(0) | {"phases": [{"name": "held", "run": f"{STAMP}; sleep 8; {STAMP}"}]}
+    with deployed({"ten": pipeline(10), "five": pipeline(5), "talk": talk, "held": held}) as (cloud, (builder,), folder):
         five = cloud.run("five", instanceId=builder.id, params={"OUT": str(folder)})
         (folder / "stamps").unlink()
         gap, ten = gaps(cloud, builder, folder)
@@ -71,7 +80,7 @@ def main():
         lambdas = sum(state.startswith(("Prepare", "Check", "Judge", "Record", "Continue")) for state in ten.states())
         key = cloud.record(ten.name)["builder"]["key"]
         head, agent = kilobytes(cloud.rows(f"run#{ten.name}", "head")), kilobytes(cloud.rows(key, "agent"))
-        delay = log_delay(cloud, builder, folder)
+        delay, freed = log_delay(cloud, builder, folder), handover(cloud, builder, folder)
         return report(
             [
                 (
@@ -81,11 +90,12 @@ def main():
                     per_phase <= 6,
                 ),
                 (
-                    "Median gap between phases (at most 1 s)",
+                    "Median gap between phases (under 0.3 s)",
                     f"{gap:.2f} s",
                     f"{gap_unchecked:.2f} s with the check off",
-                    gap <= 1,
+                    gap < 0.3,
                 ),
+                ("A freed builder starts the next run (2 s)", f"{freed:.2f} s", "the longest of 4", freed <= 2),
                 ("Longest delay of a line to CloudWatch Logs (2 s)", f"{delay:.2f} s", "of 10 lines", delay <= 2),
                 ("phasegate --help (under 0.3 s)", f"{helped:.2f} s", f"{bare:.2f} s for bare Python", helped < 0.3),
                 ("Lambda calls in a ten-phase run", str(lambdas), "", None),

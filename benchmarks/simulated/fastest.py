@@ -5,6 +5,7 @@ import random
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from statistics import median, quantiles
 
 from benchmarks.cloud import report
@@ -29,12 +30,12 @@ class Case:
     on_pool: bool
 
 
-def case(seed):
-    """The fleet's true size of bucket is half to twice the assumed one, and each instance's is within 10% of that."""
+def case(seed, spread):
+    """The type's true size of bucket is half to twice the assumed one, and an instance's is within `spread` of that."""
     rng = random.Random(seed)
     kind = rng.choice(TYPES)
     assumed, factor = link_of(kind, *BANDWIDTH[kind], {}).capacity_gb, 2 ** rng.uniform(-1, 1)
-    sizes = [assumed * min(2, max(0.5, factor * rng.uniform(0.9, 1.1))) for _ in range(rng.randint(1, 5))]
+    sizes = [assumed * min(2, max(0.5, factor * rng.uniform(1 - spread, 1 + spread))) for _ in range(rng.randint(1, 5))]
 
     def gb(chance):
         return assumed * 2 ** rng.uniform(-4, 1) * (rng.random() < chance)
@@ -77,14 +78,14 @@ def prepared(job, seed):
     return cloud, builders
 
 
-def race(seed):
-    """The seconds with the gate off, under `fastest`, and by the planner. The gate off gets the first builder."""
-    job = case(seed)
+def race(seed, spread=0):
+    """The seconds with the gate off, under `fastest`, and by the planner. A pool is shuffled alike for both runs."""
+    job = case(seed, spread)
     cloud, builders = prepared(job, seed)
     best = planner.best_seconds(job, builders)
-    cloud.finish(off := cloud.execute(job.plan, instanceId=builders[0].id, networkHealthCheck=False))
-    cloud, builders = prepared(job, seed)
     where = {"pool": "default"} if job.on_pool else {"instanceId": builders[0].id}
+    cloud.finish(off := cloud.execute(job.plan, **where, networkHealthCheck=False))
+    cloud, _ = prepared(job, seed)
     cloud.finish(fastest := cloud.execute(job.plan, **where))
     assert off.summary["success"] and fastest.summary["success"], seed
     return off.seconds, fastest.seconds, best
@@ -94,16 +95,17 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.simulated.fastest", description=__doc__)
     parser.add_argument("--jobs", type=int, default=1000)
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--spread", type=float, default=0, help="by how much instances of one type differ, such as 0.1")
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.jobs)
     with ProcessPoolExecutor() as pool:
-        times = dict(zip(seeds, pool.map(race, seeds, chunksize=10), strict=True))
+        times = dict(zip(seeds, pool.map(partial(race, spread=options.spread), seeds, chunksize=10), strict=True))
     shares = {seed: fastest / off for seed, (off, fastest, _) in times.items()}
     worst, slower = max(shares, key=shares.get), [seed for seed in seeds if shares[seed] > 1.1]
     helpable = [seed for seed, (off, _, best) in times.items() if best < 0.9 * off]
 
     def gain(some):
-        return f"{1 - median(shares[seed] for seed in some):.0%}"
+        return f"{1 - median(shares[seed] for seed in some):.1%}"
 
     def distance(some):
         ratios = [times[seed][1] / times[seed][2] for seed in some]

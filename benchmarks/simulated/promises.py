@@ -58,6 +58,10 @@ def _of_run(cloud: Cloud, run_id: str, commands: list[Command]) -> Iterator[str]
         return
     entries = read_journal(cloud.onlooker, run)
     reported = {entry.task: entry.result["status"] for entry in entries if isinstance(entry, journal.Reported)}
+    was_put_back = any(  # a resume or a lost builder may leave it only the builder that it had left
+        (isinstance(e, journal.Started) and e.resumed) or (isinstance(e, journal.Moved) and e.reason == "builder_lost")
+        for e in entries
+    )
     for name, record in run.phases.items():
         # A success that a vanished builder kept to itself until it was written off doesn't count.
         tries = [command for command in commands if command.task["name"] == name]
@@ -65,7 +69,7 @@ def _of_run(cloud: Cloud, run_id: str, commands: list[Command]) -> Iterator[str]
         if passed != tries[-1:] * record.result["success"] or not tries:
             yield f"{run_id} {name} is {record.result['status']}, and ran as {[c.status for c in tries]}"
         visited = [c.builder for c in tries if c.status == "yielded" and "checkpoint" in _result(entries, c)]
-        if len(visited) > len(set(visited)) and sum(isinstance(entry, journal.Started) for entry in entries) == 1:
+        if len(visited) > len(set(visited)) and not was_put_back:
             yield f"{run_id} {name} flapped: it moved from {visited}"
     yield from (f"{run_id} lost {name}" for name in run.order if name not in run.phases)
     closed = [entry for entry in entries if isinstance(entry, journal.Closed)]

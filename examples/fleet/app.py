@@ -2,10 +2,8 @@
 
 from pathlib import Path
 
-from aws_cdk import App, Duration, Stack
+from aws_cdk import App, Stack
 from aws_cdk import aws_autoscaling as autoscaling
-from aws_cdk import aws_cloudwatch as cloudwatch
-from aws_cdk import aws_cloudwatch_actions as actions
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_sns_subscriptions as subscriptions
@@ -51,26 +49,8 @@ group = autoscaling.AutoScalingGroup(
 )
 group.add_user_data("for try in 1 2 3 4 5; do dnf install -y git make gcc && break; sleep 10; done")
 
-gate.add_builder(group, pool="nightly")
-
-# Out while runs wait. In after 15 calm minutes: a builder that holds a run is protected, and stays.
-queued = gate.metric_queued_runs("nightly")
-for name, change, operator, minutes in (
-    ("Out", 1, cloudwatch.ComparisonOperator.GREATER_THAN_OR_EQUAL_TO_THRESHOLD, 1),
-    ("In", -1, cloudwatch.ComparisonOperator.LESS_THAN_THRESHOLD, 15),
-):
-    action = autoscaling.StepScalingAction(
-        stack,
-        f"Scale{name}",
-        auto_scaling_group=group,
-        estimated_instance_warmup=Duration.minutes(4),
-        adjustment_type=autoscaling.AdjustmentType.CHANGE_IN_CAPACITY,
-    )
-    action.add_adjustment(adjustment=change, **({"lower_bound": 0} if change > 0 else {"upper_bound": 0}))
-    alarm = queued.create_alarm(
-        stack, f"Queue{name}", threshold=1, comparison_operator=operator, evaluation_periods=minutes
-    )
-    alarm.add_alarm_action(actions.AutoScalingAction(action))
+# The controller launches builders for waiting runs and for fresh network credit, and ends those that idle.
+gate.add_builder(group, pool="nightly", scale=True)
 
 if email := app.node.try_get_context("email"):
     gate.topic.add_subscription(subscriptions.EmailSubscription(email))

@@ -1,7 +1,7 @@
 pipelines:
   nightly:
-    onDegraded: move
-    pickupSeconds: 900
+    onDegraded: fastest
+    pool: nightly
     minFreeDiskGiB: 10
     params:
       REPO: https://github.com/madler/zlib.git
@@ -16,4 +16,3 @@ pipelines:
         artifacts: source/configure.log
     triggers:
       - schedule: cron(0 2 * * ? *)
-        input: {pool: nightly}

@@ -2,7 +2,7 @@
 # The commands are small so that the example runs anywhere. Put your own tools in their place.
 pipelines:
   workflow:
-    onDegraded: move
+    onDegraded: fastest
     params:
       REPO: {required: true, description: The git URL to clone}
       CALLER: {required: true, pattern: "[a-z][a-z0-9-]*", description: Whose token to clone with}

@@ -3,7 +3,7 @@
 pipelines:
   ci: &ci
     pool: linux
-    onDegraded: move
+    onDegraded: fastest
     shell: bash -eo pipefail
     concurrency: {group: "ci-${BRANCH}", cancelOlder: true}   # a newer push supersedes this one
     params:

@@ -17,7 +17,7 @@ def check(cloud, capsys):
 def test_with_no_stack_cloudwatch_and_ec2_decide(check):
     code, out, err = check()
     assert code == 75 and "CloudWatch and EC2 alone" in err and "no stack 'PhaseGate'" in err
-    assert out.startswith("STOP: outbound held at the 0.75 Gbit/s baseline for 15 min, by CloudWatch\n")
+    assert out.startswith("STOP: outbound held at the 0.75 Gbit/s baseline for 15 min, by CloudWatch; outbound credit ")
     assert "███▂▂▂" in out and "newest 0.747, peak 10 Gbit/s" in out
 
 

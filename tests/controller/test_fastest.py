@@ -101,3 +101,9 @@ def test_a_phase_with_no_network_passes_under_every_policy(policy):
     plan = plan_of(["a", {"name": "b", "network": "none"}, "c"], onDegraded=policy, networkCreditGB=0.9, waitSeconds=1)
     execution = (model := Model(a=Work(send_gb=1.5))).run(plan)
     assert (model.ran(), execution.summary["failedPhase"]) == (["a", "b"], "c")
+
+
+def test_a_phase_that_may_end_any_moment_does_not_risk_a_costly_move():
+    large = {"a": Work(send_gb=1.3, checkpoint_gb=0.3)}
+    share, model = race(RESUMABLE, 2, large)
+    assert share < 1.02 and not model.events("Run Moved")

@@ -1,10 +1,15 @@
 """The record tells the truth about what ran, and with what."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from phasegate.controller.events import Failure, StateEnded
 from phasegate.controller.record import MAIN
+from phasegate.local.simulator.builder import Builder
 from phasegate.local.simulator.work import Work
+from phasegate.views.advice import ways_on
+from phasegate.views.story import FINALLY, advance
 from tests.controller.modelled import Model, plan_of, statuses
 
 PLAN = plan_of(["build", "test", "ship"], params={"REF": "one"})
@@ -71,3 +76,42 @@ def test_a_state_that_is_denied_gives_its_real_cause(phase):
     denied = StateEnded(MAIN, failure=Failure("DynamoDb.AccessDeniedException", "not authorized to PutItem"))
     reply = model.runner.proceed("run", execution.arn, model.record("run").execution.lines[MAIN].step, denied)
     assert reply["next"] == "Broken" and "AccessDeniedException: not authorized to PutItem" in reply["cause"]
+
+
+@pytest.mark.parametrize(("failures", "status"), [(1, "succeeded"), (2, "stopped")])
+def test_a_restore_that_fails_is_tried_once_more_with_a_fresh_url(monkeypatch, failures, status):
+    model, plan, attempt, urls = Model(2), plan_of(["a", "b"], checkpoint=["data"]), Builder._attempt, []
+    model.run(plan, phase="a", instanceId=model.fleet[0].id)
+    model.presign = lambda key, seconds: f"model://{key}?signed={model.now()}"
+
+    def restore(builder, task):
+        urls.extend([task["opening"]["checkpointUrl"]] if task["name"] == "b" else [])
+        if task["name"] == "b" and len(urls) <= failures:
+            return {"status": "restore_failed", "error": "403"}
+        return (yield from attempt(builder, task))
+
+    monkeypatch.setattr(Builder, "_attempt", restore)
+    assert model.run(plan, phase="b", instanceId=model.fleet[1].id).summary["status"] == status
+    assert len(set(urls)) == 2
+
+
+def test_a_second_failure_gets_other_hints_than_the_resume_that_just_failed():
+    model, plan, hints = Model(b=Work(fails=True)), plan_of(["a", "b"]), []
+    for _ in range(2):
+        execution = model.run(plan)
+        story = advance(model.onlooker, model.record("run"), None)
+        story.summary = execution.summary
+        hints.append(next(iter(ways_on(SimpleNamespace(command=lambda *words: " ".join(words)), story).values())))
+    assert hints == ["resume run", "resume run --rerun-from a"]
+
+
+def test_finally_shows_the_time_that_it_ran_and_not_the_time_that_it_waited():
+    model = Model(a=Work(100), **{"finally": Work(7)})
+    execution = model.start(plan_of(["a"], **{"finally": "true"}))
+    model.wait(10)
+    execution.stop()
+    model.wait(200)
+    ((start, end),) = [
+        attempt.span for attempt in advance(model.onlooker, model.record("run"), None).attempts_at(FINALLY)
+    ]
+    assert end - start == pytest.approx(7, abs=0.01)

@@ -3,7 +3,8 @@ import pytest
 from benchmarks.gate.cases import parsed, simulate
 from benchmarks.gate.detection import seconds_to_stop
 from phasegate.health.decision import decide
-from tests.health.making import AUTO, DROP, NUMBERS, evidence, samples, traffic
+from phasegate.health.messages import stop_error
+from tests.health.making import AUTO, DROP, NOW, NUMBERS, evidence, samples, traffic
 
 FELL = [9, 9, 1.35, 1.35]
 HELD = [9, 9, 4, 0.98, 0.98]
@@ -153,3 +154,31 @@ def test_simulated_cases_meet_the_targets_and_drop_does_not():
 @pytest.mark.parametrize("seed", range(12))
 def test_a_throttle_is_seen_within_a_minute_and_not_before_it_starts(seed):
     assert seconds_to_stop(seed, AUTO, ask_at=(-20, 0, 60)) == 60
+
+
+def test_a_fresh_throttle_keeps_the_drop_and_adds_what_was_seen():
+    error = stop_error(auto(traffic([1.5]), samples("9!*26 1!*4")), "test")
+    assert error.startswith("Network throughput degraded before test. Drop: 0.0%. The outbound traffic was held at 1 ")
+    assert error.endswith("; the baseline is 1 Gbit/s, and the credit 0 of 375 GB (guessed)")
+
+
+@pytest.mark.parametrize("policy", ["auto", "drop"])
+def test_a_new_instance_is_known_to_be_full(policy):
+    new, old = (auto({}, settings={"networkPolicy": policy}, launched_at=NOW - age) for age in (90, 7200))
+    assert (new["available"], new["credit"]["out"]["balanceGB"], "warning" in new) == (True, 375, False)
+    assert not old["available"]
+
+
+def test_the_limit_on_one_flow_is_no_empty_bucket():
+    result = auto(None, samples("0*5 4.97!*25"), baseline=6.25, burst=12.5)
+    assert not result["shouldStop"] and "the limit on one flow" in result["explanation"]
+
+
+def test_a_forecast_never_stops_a_run():
+    result = auto(None, samples("10!*30"), settings={"networkCreditGB": 338})
+    assert not result["shouldStop"] and result["credit"]["out"]["secondsToThrottle"] < 1
+
+
+@pytest.mark.parametrize("seen", [{"baseline": 10}, {"metrics": {}}], ids=["no bucket", "no evidence"])
+def test_credit_is_null(seen):
+    assert auto(**seen)["credit"] is None

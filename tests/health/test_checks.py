@@ -108,3 +108,8 @@ print(result["reason"], messages.stop_error(result, "test"), "boto3" in sys.modu
 """
     output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert output == "cpu_busy|CPU busy before test: the CPU is 97% busy, and the limit is 90%|False\n"
+
+
+@pytest.mark.parametrize("kind", ["c5.large", "m5.4xlarge", "trn1.2xlarge"])
+def test_a_type_with_no_cpu_credits_passes_that_check(kind):
+    assert decide(evidence(instance_type=kind), AUTO | {"minCpuCredits": 10})["checks"]["cpuCredits"] == "go"

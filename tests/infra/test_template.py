@@ -165,7 +165,10 @@ def test_the_fleet_example(tmp_path):
     )[0]["Tags"]
     role = next(found for name, found in fleet.resources("IAM::Role").items() if name.startswith("BuilderRole"))
     assert "AccessBuilder" in json.dumps(role["Properties"]["ManagedPolicyArns"])
-    assert len([alarm for alarm in fleet.properties("CloudWatch::Alarm") if alarm["MetricName"] == "QueuedRuns"]) == 2
+    statements = [s for policy in fleet.properties("IAM::Policy") for s in policy["PolicyDocument"]["Statement"]]
+    sizing = [json.dumps(s["Resource"]) for s in statements if "autoscaling:SetDesiredCapacity" in s["Action"]]
+    (group,) = fleet.resources("AutoScaling::AutoScalingGroup")
+    assert len(sizing) == 2 and all(f'autoScalingGroupName/", {{"Ref": "{group}"}}]' in arn for arn in sizing)
 
 
 def test_the_cdk_cli_has_one_pin():

@@ -51,7 +51,7 @@ def weighing(entry: Weighed) -> str:
         "tied": "and the run can't move",
         "nowhere": "and no better builder is free",
         "small_gain": "which is no clear gain",
-        "unsure": "which rests too much on a guess at the buckets' size",
+        "unsure": "which rests too much on a guess",
     }.get(entry.outcome)
     if entry.need_gb is None or entry.credit_gb is None or entry.here_seconds is None:
         held = f"throttled {WORDS[entry.direction]}, with no figures for what is to come"

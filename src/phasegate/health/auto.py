@@ -143,11 +143,11 @@ def _healthy_samples(directions: tuple[_Direction, ...], baseline: float | None)
     source = f"agent's samples, last {duration(sum(step.seconds for step in sampled[0].steps))}"
     near = bucket.SMALLEST_BASELINE_GBPS if baseline is None else bucket.NEAR * baseline
     busiest = max(sampled, key=lambda direction: direction.steps[-1].gbps)
-    if max(step.gbps for direction in sampled for step in direction.steps) < near:
-        return Finding(f"{IDLE} ({source})")
     if (newest := busiest.steps[-1]).limited and bucket.is_one_flow(busiest.steps, newest.gbps, baseline):
         why = "the limit on one flow, which a move won't lift"
         return Finding(f"{busiest.name} is at {newest.gbps:.3g} Gbit/s, {why}: not throttled ({source})")
+    if max(step.gbps for direction in sampled for step in direction.steps) < near:
+        return Finding(f"{IDLE} ({source})")
     if baseline is None:
         return Finding(f"no sign of being held at a baseline: not throttled ({source})")
     if busiest.steps[-1].gbps < near:

@@ -12,6 +12,8 @@ UNPACK_GB_A_SECOND = 0.1
 LEAST_GAIN_SECONDS, LEAST_GAIN_SHARE = 5, 0.2
 DOUBTS = (0.5, 2)
 """A bucket whose size is neither set nor learned may be this much smaller or larger."""
+LIGHTER = 0.8
+"""The phases may transfer only this share of what is expected."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ class Comparison:
     """With the move."""
     move_seconds: float
     risk_seconds: float
-    """The most that the move can lose, if the sizes that aren't sure are wrong."""
+    """The most that the move can lose, if the needs, and the sizes that aren't sure, are wrong."""
     is_clear_gain: bool
 
 
@@ -129,13 +131,14 @@ def compare(job: Job, here: Place, there: Place, wait_seconds: float = 0) -> Com
     """`wait_seconds` is the start-up of a builder that isn't there yet."""
     there = there.like(here)
 
-    def times(here: Place, there: Place) -> tuple[float, float]:
+    def times(here: Place, there: Place, phases: Sequence[Need]) -> tuple[float, float]:
         going = wait_seconds + MOVE_SECONDS + seconds_on(here, job.leaving)
-        return seconds_on(here, [*job.staying, *job.phases]), going + seconds_on(there, [*job.arriving, *job.phases])
+        return seconds_on(here, [*job.staying, *phases]), going + seconds_on(there, [*job.arriving, *phases])
 
-    staying, going = times(here, there)
+    staying, going = times(here, there, job.phases)
+    lighter = [Need(LIGHTER * need.send_gb, LIGHTER * need.receive_gb, need.seconds) for need in job.phases]
     factors = [(f, f) for f in DOUBTS] if here.link == there.link else product(DOUBTS, DOUBTS)
-    doubted = [times(here.resized(mine), there.resized(theirs)) for mine, theirs in factors]
+    doubted = [times(here.resized(mine), there.resized(theirs), lighter) for mine, theirs in factors]
     overhead = seconds_on(there, job.arriving) - seconds_on(here, job.staying)
     cost = max(0, wait_seconds + MOVE_SECONDS + seconds_on(here, job.leaving) + overhead)
     # A gain is at most what one bucket holds, so a share of a long phase's time would never be reached.

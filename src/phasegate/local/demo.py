@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -25,6 +25,7 @@ from phasegate.local.builder import LocalBuilder
 from phasegate.local.cloud import LocalCloud
 
 BUILDER = "i-0123456789abcdef0"
+RACERS = ("i-0aaaaaaaaaaaaaaa1", "i-0aaaaaaaaaaaaaaa2", "i-0aaaaaaaaaaaaaaa3")
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 console = Console(highlight=False, markup=False)
 
@@ -50,7 +51,9 @@ def run_demo() -> None:
         builder = LocalBuilder(BUILDER, folder, env, client("cloudwatch"))
         stack.callback(builder.close)
         demo_repo.create(folder / "shop", env)
-        _Story(folder, builder, Table(table)).tell()
+        story = _Story(folder, builder, Table(table))
+        story.race(env)
+        story.tell()
     _say(f"Done in {time.monotonic() - began:.0f} s, with nothing left running. Next: `phasegate local up`.")
 
 
@@ -65,11 +68,30 @@ class _Story:
     def __init__(self, folder: Path, builder: LocalBuilder, table: Table) -> None:
         self._folder, self._builder, self._table = folder, builder, table
 
+    def race(self, env: Mapping[str, str]) -> None:
+        with ExitStack() as stack:
+            for name in RACERS:
+                racer = LocalBuilder(name, self._folder / name, env, client("cloudwatch"), ("--pool", "uploads"))
+                stack.callback(racer.close)
+                racer.network.model(baseline_gbps=0.16, burst_gbps=4, capacity_gb=1)
+                racer.start()
+            _say("1. One job, twice: it sends 0.95 GB and then 0.6 GB. The network is modelled, and no bytes move.")
+            _say("   A builder has 1 GB of credit at 4 Gbit/s, and is then held at 0.16. First, with the gate off.")
+            off = self._upload("upload-off", RACERS[0], "--no-network-health-check")
+            _say("2. The same job under `onDegraded: fastest`, starting on a builder that is just as fresh.")
+            fastest = self._upload("upload-fastest", RACERS[1])
+            _say(f"On the modelled network: {off:.0f} s with the gate off, and {fastest:.0f} s under `fastest`.")
+
+    def _upload(self, run_id: str, builder: str, *flags: str) -> float:
+        began, python = time.monotonic(), f"PYTHON={sys.executable}"
+        self._run("execute", "upload", "--run-id", run_id, "--instance-id", builder, "--param", python, *flags)
+        return time.monotonic() - began
+
     def tell(self) -> None:
         folder, repo = self._folder, f"REPO={self._folder / 'shop'}"
         self._builder.network.show("healthy")
         self._builder.start()
-        _say(f"1. The real agent has registered {BUILDER}, a simulated c5.large. A build starts.")
+        _say(f"3. A run can stop instead, which is the default. A build starts on {BUILDER}, a simulated c5.large.")
         start = ("--instance-id", BUILDER, "--param", repo)
         with self._command(
             75, "execute", "build", "--run-id", "build-1", *start, "--param", f"SIGNALS={folder}"
@@ -77,12 +99,12 @@ class _Story:
             _wait_for((folder / "compiling").exists, running)
             self._show("throttled")
             (folder / "throttled").touch()
-        _say("2. The builder spent its network credits during `compile`, so the run stopped before `test`.")
+        _say("4. The builder spent its network credits during `compile`, so the run stopped before `test`.")
         _say("   The network recovers, and the run goes on from where it stopped.")
         self._show("recovered")
         self._run("resume", "build-1")
 
-        _say("3. Now the builder is only quiet. Its traffic is far down, but it is not throttled, so nothing stops.")
+        _say("5. Now the builder is only quiet. Its traffic is far down, but it is not throttled, so nothing stops.")
         _say("   The change in this release rewrites the login, so `deploy` is held for approval.")
         self._show("idle")
         with self._command(0, "execute", "release", "--run-id", "release-1", *start) as running:
@@ -92,7 +114,7 @@ class _Story:
             )
             time.sleep(2)  # to be read
             self._run("approve", "release-1", "--comment", "reviewed", quiet=True)
-        _say("4. Both runs are on record.")
+        _say("6. All runs are on record.")
         self._run("status")
 
     def _show(self, scenario: str) -> None:
@@ -109,6 +131,7 @@ class _Story:
     def _command(self, expected: int, *arguments: str, quiet: bool = False) -> Iterator[subprocess.Popen[bytes]]:
         """A `quiet` command runs while another has the terminal."""
         shown = shlex.join(["phasegate", *arguments]).replace(str(self._folder), "$DEMO")
+        shown = shown.replace(sys.executable, "$PYTHON")
         if not quiet:
             console.print(f"$ {shown}", style="bold", soft_wrap=True)
         argv = [sys.executable, "-P", "-m", "phasegate", *arguments]

@@ -1,4 +1,18 @@
 pipelines:
+  upload:
+    onDegraded: fastest
+    networkBaselineGbps: 0.16
+    networkBurstGbps: 4
+    networkCreditGB: 1
+    params: {PYTHON: {required: true}}
+    checkpoint: none
+    phases:
+      - name: images
+        run: '"$PYTHON" -m phasegate.local.transfer out 0.95'
+      - name: videos
+        network: {sendGB: 0.6}
+        run: '"$PYTHON" -m phasegate.local.transfer out 0.6'
+
   build:
     networkBaselineGbps: 0.75
     networkBurstGbps: 10

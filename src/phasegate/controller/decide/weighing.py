@@ -14,8 +14,8 @@ from phasegate.health import estimate
 from phasegate.health.estimate import Comparison, Job, Place
 
 REASON = "finishes_sooner"
-WAGER = 0.08
-"""The share of a run's time that its moves may lose in all, if the buckets' sizes were guessed wrong."""
+WAGER, LEAST_WAGER_SECONDS = 0.08, 15
+"""The share of a run's time that its moves may lose in all, if the guesses behind them were wrong."""
 ASK_AGAIN_SECONDS = 900
 
 
@@ -41,6 +41,8 @@ class Situation:
     """The direction."""
     here: Place | None
     job: Job | None
+    may_end_now: bool = False
+    """The phase is running, and what is left of it is only a guess."""
 
     @property
     def is_slowed(self) -> bool:
@@ -57,8 +59,10 @@ def judge(draft: Draft, at: Situation, builder: BuilderRef | None, there: Place 
     if there is None:
         return Option("nowhere")
     found, execution = estimate.compare(at.job, at.here, there, wait), draft.run.execution
-    whole = draft.now - execution.started_at + estimate.unthrottled(at.here.link, at.job.phases)
-    affordable = execution.wagered + found.risk_seconds <= WAGER * whole
+    if at.may_end_now:
+        found = replace(found, risk_seconds=max(found.risk_seconds, found.move_seconds))
+    whole = draft.now - execution.started_at + estimate.unthrottled(at.here.link, at.job.phases[at.may_end_now :])
+    affordable = execution.wagered + found.risk_seconds <= max(LEAST_WAGER_SECONDS, WAGER * whole)
     outcome: Literal["move", "unsure"] = "move" if affordable else "unsure"
     return Option(outcome if found.is_clear_gain else "small_gain", builder, found, there.credit_gb)
 

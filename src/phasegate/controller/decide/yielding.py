@@ -28,10 +28,8 @@ async def on_throttle(draft: Draft, event: Throttled) -> None:
     needs, guessed = await _rest(draft, attempt, report, directions[0])
     job = await outlook.job(draft, state.stay, needs, report["checkpointGB"])
     here = await outlook.place_of(draft, builder)
-    at = Situation(state.stay, attempt.name, directions[0], here and _emptied(here, directions), job)
+    at = Situation(state.stay, attempt.name, directions[0], here and _emptied(here, directions), job, guessed)
     option = await weighing.best(draft, at) if at.here and at.is_slowed else Option("nowhere")
-    if guessed and option.comparison and option.comparison.move_seconds > (report["usage"]["throttledSeconds"] or 0):
-        return  # it may end any moment, so it moves only when the throttle has cost as much as a move does
     if option.outcome == "move" and option.builder:
         leaving.take(draft, option.builder)
         draft.writes.append(CallAway(attempt))

@@ -66,7 +66,8 @@ class Builder:
 
     def transfer(self, work: Work) -> Process[None]:
         """Also for traffic outside any run."""
-        yield from self._do(work.parts(), lambda _: (None, math.inf))
+        for seconds, _ in self._do(work.parts(), lambda _: (None, math.inf)):
+            yield seconds, None  # nothing interrupts it, and the bell is the agent's
 
     def _registration(self) -> dict[str, Any]:
         return {

@@ -1,0 +1,80 @@
+"""The agent's ledger, on a bucket of 100 GB that earns 0.125 GB/s."""
+
+import pytest
+
+from phasegate.agent.machine.traffic import Traffic
+from phasegate.health.ledger import account
+from phasegate.health.link import Link
+from tests.agent.test_sampler import Machine
+
+LINK = Link(1, 10, 100, "set")
+
+
+class Instance(Machine):
+    def __init__(self, root):
+        super().__init__(root)
+        self.root, self.launched_at, self.sent, self.limited = root, self.date, 0, 0
+        self.set("ens5", 0, limited=0)
+
+    def start_agent(self):
+        clocks = {"now": lambda: self.date + self.seconds, "monotonic": lambda: self.seconds}
+        self.traffic = Traffic(self.root, builder="i-0", launched_at=self.launched_at, net=self.net, **clocks)
+        self.traffic.link = LINK
+
+    def send(self, seconds, gbps, *, limited=False, watched=True):
+        for _ in range(seconds // 10):
+            self.seconds, self.sent, self.limited = self.seconds + 10, self.sent + gbps * 1.25e9, self.limited + limited
+            self.set("ens5", int(self.sent), limited=self.limited)
+            if watched:
+                self.traffic.note()
+
+    def balance(self):
+        return account(self.traffic.ledger()["out"], LINK).balance_gb
+
+
+@pytest.fixture
+def instance(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    return Instance(tmp_path)
+
+
+def test_it_outlives_the_agent_and_counts_what_went_meanwhile(instance):
+    instance.start_agent()
+    instance.send(40, 10)
+    assert instance.balance() == pytest.approx(55)
+    instance.send(20, 10, watched=False)
+    instance.start_agent()
+    assert instance.balance() == pytest.approx(32.5) and instance.traffic.usage()["sentGB"] == pytest.approx(75)
+
+
+def test_counters_that_begin_again_lose_nothing(instance):
+    instance.start_agent()
+    instance.send(40, 10)
+    instance.sent = 0
+    instance.send(20, 10)
+    assert instance.balance() == pytest.approx(32.5)
+
+
+def test_an_agent_that_comes_late_counts_from_the_launch(instance):
+    instance.send(40, 10, watched=False)
+    instance.start_agent()
+    assert instance.balance() == pytest.approx(55)
+
+
+def test_a_ledger_is_dropped_with_its_launch(instance):
+    instance.start_agent()
+    instance.send(80, 10)
+    assert instance.balance() == pytest.approx(10)
+    instance.launched_at, instance.sent = instance.date + instance.seconds, 0
+    instance.send(10, 0, watched=False)
+    instance.start_agent()
+    assert instance.balance() == 100
+
+
+def test_throttled_time_counts_from_when_the_throttle_began(instance):
+    instance.start_agent()
+    instance.send(40, 10, limited=True)
+    instance.send(30, 1, limited=True)
+    assert (instance.traffic.throttled(), instance.traffic.usage()["throttledSeconds"]) == (["out"], 30)
+    instance.send(10, 0)
+    assert (instance.traffic.throttled(), instance.traffic.usage()["throttledSeconds"]) == ([], 30)
