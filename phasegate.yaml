@@ -1,8 +1,6 @@
 # yaml-language-server: $schema=docs/schemas/pipeline.schema.json
 pipelines:
   build:
-    onDegraded: fastest
-    checkpoint: [build.txt]
     params: {BRANCH: main}
     phases:
       - name: compile

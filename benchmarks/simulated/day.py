@@ -26,22 +26,20 @@ def main():
     phases = [{"name": name, "timeoutSeconds": 86400, "resumable": name == "publish"} for name in list(WORK)[1:]]
     plan = plan_of(phases, checkpoint=["data"], setup="true", queueSeconds=86400)
     day = Scenario(plan, WORK, Hardware("c5.large", 0.75, 10, 312), 0, [start - starts[0] for start in starts])
-    sized = replace(day, plan={**plan, "settings": {**plan["settings"], "networkCreditGB": 312}})
-    print(f"{'':50}{'median':>12}{'longest':>12}{'builder-hours':>16}{'moves':>8}")
-    for scenario, builders, scale, policy in [
-        (day, 3, False, GATE_OFF),
-        (day, 8, False, GATE_OFF),
-        (day, 8, False, "fastest"),
-        (day, 8, True, GATE_OFF),
-        (day, 8, True, "fastest"),
-        (sized, 8, True, "fastest"),
-    ]:
-        found = simulate(replace(scenario, builders=builders, scale=scale), policy)
+    print(f"{'':42}{'median':>12}{'longest':>12}{'builder-hours':>16}{'moves':>8}")
+    fleets = [
+        (3, False, GATE_OFF),
+        (8, False, GATE_OFF),
+        (8, False, "fastest"),
+        (8, True, GATE_OFF),
+        (8, True, "fastest"),
+    ]
+    for builders, scale, policy in fleets:
+        found = simulate(replace(day, builders=builders, scale=scale), policy)
         assert not found.errors, found.errors
         what = f"{'scale=True, up to' if scale else 'A fixed fleet of'} {builders}, {policy}"
-        what += ", networkCreditGB" * (scenario is sized)
         times = f"{duration(median(found.seconds)):>12}{duration(max(found.seconds)):>12}"
-        print(f"{what:50}{times}{found.builder_hours:16.0f}{found.moves:8}")
+        print(f"{what:42}{times}{found.builder_hours:16.0f}{found.moves:8}")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from phasegate.views import shapes
 from tests.views.nightly import nightly
 
 REFERENCE = (Path(__file__).parents[2] / "docs/commands.md").read_text()
-DOCUMENTED_ELSEWHERE = ("check", "replay", "impact", "scan")
+DOCUMENTED_ELSEWHERE = ("check", "replay", "impact", "scan", "simulate")
 
 
 def flags(command):
@@ -25,7 +25,8 @@ def flags(command):
 def keys(value):
     if isinstance(value, dict):
         yield from value
-    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        value = [inner for key, inner in value.items() if key != "credit"]  # the gate's page has its keys
+    for inner in value if isinstance(value, list) else ():
         yield from keys(inner)
 
 
