@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=docs/schemas/pipeline.schema.json
 pipelines:
   build:
+    # With more than one builder, add `onDegraded: fastest` and `checkpoint: [build.txt]`: see docs/fastest.md.
     params: {BRANCH: main}
     phases:
       - name: compile

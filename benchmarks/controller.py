@@ -71,7 +71,11 @@ def main():
         "phases": [{"name": "talk", "run": f"for n in $(seq 10); do date +%s.%N; sleep 0.7; done; {hold_until('go')}"}],
     }
     held = pipeline(0) | {"phases": [{"name": "held", "run": f"{STAMP}; sleep 8; {STAMP}"}]}
-    with deployed({"ten": pipeline(10), "five": pipeline(5), "talk": talk, "held": held}) as (cloud, (builder,), folder):
+    with deployed({"ten": pipeline(10), "five": pipeline(5), "talk": talk, "held": held}) as (
+        cloud,
+        (builder,),
+        folder,
+    ):
         five = cloud.run("five", instanceId=builder.id, params={"OUT": str(folder)})
         (folder / "stamps").unlink()
         gap, ten = gaps(cloud, builder, folder)

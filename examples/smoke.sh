@@ -25,7 +25,7 @@ expect 2 "bad input is refused" phasegate execute build --instance-id "$builder"
 expect 0 "a phase runs" phasegate execute build --instance-id "$builder" --run-id "$run" --phase compile
 # Every drop is at or above 0, so this stops if, and only if, the check can read the builder's metrics.
 expect 75 "the gate reads CloudWatch, and stops" phasegate resume "$run" --phase all \
-    --network-health-check --network-policy drop --network-throughput-drop-threshold 0
+    --on-degraded stop --network-health-check --network-policy drop --network-throughput-drop-threshold 0
 expect 0 "the run resumes" phasegate resume "$run" --no-network-health-check
 expect 0 "its output can be read" sh -c 'phasegate logs "$1" | grep "built main"' sh "$run"
 expect 0 "its artifact can be fetched" sh -c 'phasegate artifacts "$1" && find . -name build.tar.gz | grep .' sh "$run"

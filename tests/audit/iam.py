@@ -36,7 +36,7 @@ def request_of(call, evidence):
         "logs": lambda: PREFIX.format(service, f"log-group:{name}:log-stream:any"),
         "ssm": lambda: PREFIX.format(service, f"parameter/{name.lstrip('/')}"),
         "secretsmanager": lambda: PREFIX.format(service, f"secret:{name}-AbCdEf"),
-        "events": lambda: PREFIX.format(service, "event-bus/default"),
+        "events": lambda: PREFIX.format(service, f"event-bus/{name}"),
         "cloudformation": lambda: evidence["stackId"],
         "autoscaling": lambda: PREFIX.format(service, "autoScalingGroup:id:autoScalingGroupName/fleet"),
     }

@@ -11,7 +11,8 @@ from tests.audit.iam import PREFIX, allows, listed, request_of
 
 NEEDS_NO_PERMISSION = {"sts:GetCallerIdentity"}
 LAMBDA_LOGS = "The Lambda service makes this call with the function's role."
-REDEPLOYED = "Only for an execution that began before a redeployment, which tests/unit covers."
+REDEPLOYED = "Only for an execution that began before a redeployment, which tests/upgrade covers."
+OWED = "Only for an effect that a dying control Lambda left, which tests/controller covers."
 UNUSED = {
     **{
         (role, "Log", f"logs:{a}"): LAMBDA_LOGS
@@ -19,7 +20,14 @@ UNUSED = {
         for a in ("CreateLogStream", "PutLogEvents")
     },
     ("trigger", None, "sqs:SendMessage"): "The Lambda service dead-letters a failed event with the function's role.",
-    ("sweep", "Notify", "sns:Publish"): "Only for an execution that timed out or broke, which tests/unit covers.",
+    ("sweep", "Notify", "sns:Publish"): "Only for an execution that timed out or broke, which tests/controller covers.",
+    ("sweep", "CancelOlder", "states:StopExecution"): OWED,
+    ("sweep", "WakeRuns", "states:SendTaskFailure"): OWED,
+    (
+        "sweep",
+        "LookUpBandwidth",
+        "ec2:DescribeInstanceTypes",
+    ): "Only where a throttled run's pipeline sets no baseline.",
     ("sweep", "ReadPlans", "s3:GetObject"): REDEPLOYED,
     ("control", "ReadPlans", "s3:GetObject"): REDEPLOYED,
     ("check", "Measure", "ec2:DescribeInstances"): "Only where the agent has reported no instance type.",
@@ -109,7 +117,8 @@ def test_every_metric_that_is_read_is_emitted(evidence):
     for line in (line for widget in json.loads(text)["widgets"] for line in widget["properties"].get("metrics", [])):
         if line[0] == "PhaseGate":
             read.add((line[1], frozenset(word for word in line[2::2] if isinstance(word, str))))
-        elif isinstance(line[0], dict):
+        elif isinstance(line[0], dict) and "SEARCH" in line[0]["expression"]:
             search = re.search(r'\{PhaseGate,(.+?)\} MetricName="(\w+)"', line[0]["expression"])
             read.add((search[2], frozenset(search[1].split(","))))
-    assert len(read) >= 11 and read - emitted == set()
+    # A launch is given up only after 15 minutes, so tests/fleet counts that metric on the simulator.
+    assert len(read) >= 11 and {name for name, _ in read - emitted} == {"LaunchesFailed"}

@@ -68,6 +68,7 @@ def describe(scope, headers, body):
     subject = {"name": next((request[name] for name in names if name in request), None)}
     if operation == "PutEvents":
         subject["source"] = request["Entries"][0]["Source"]
+        subject["name"] = request["Entries"][0].get("EventBusName", "default")
     return role, [(f"{service}:{operation}", subject)]
 
 

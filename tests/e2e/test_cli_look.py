@@ -24,7 +24,7 @@ def test_status_and_report_explain_a_stop_and_then_the_move(cloud, new_builder, 
     top = shown.partition("\n\n")[0]
     assert top.startswith(f"Run {run.name} stopped. Network throughput degraded before two. Drop: 85.0%\n")
     assert explanation in top and "finally failed" in top and f"phasegate resume {run.name}\n" in top
-    assert top.endswith(f"phasegate resume {run.name} --on-degraded move")
+    assert f"resume {run.name} --on-degraded move\n" in top and top.endswith(f"{run.name} --on-degraded fastest")
     assert re.search(r"one +succeeded.*\n +two +pending\n +three +pending\n +\(finally\) +failed .*exit code 4", shown)
 
     cloud.run("hooked", runId=run.name, instanceId=b.id)

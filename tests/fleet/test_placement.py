@@ -58,3 +58,18 @@ def test_the_sweep_counts_every_waiting_run_although_it_looks_at_only_some(monke
         model.start(PLAN, f"r{number}")
     model.wait(60)
     assert model.counted["QueuedRuns"] == 7
+
+
+def test_a_slow_sweep_leaves_runs_for_the_next_and_still_does_the_rest(monkeypatch):
+    model, tidied = Model(a=Work(1000)), []
+    for number in range(30):
+        model.start(PLAN, f"r{number}")
+    model.wait(5)
+
+    def slowly(run_id):
+        tidied.append(run_id)
+        model.clock.now += 2
+
+    monkeypatch.setattr(model.runner, "tidy", slowly)
+    sweep.sweep(model.runner)
+    assert (len(tidied), model.counted["QueuedRuns"]) == (10, 29)

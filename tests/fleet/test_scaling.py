@@ -70,6 +70,7 @@ def test_a_launch_with_no_capacity_is_reported_and_tried_again():
     execution = model.start(plan_of(["a"], queueSeconds=3600))
     model.until(lambda: model.notified)
     assert "1 did not launch" in model.notified[0].text and group.desired == 0
+    assert model.counted["LaunchesFailed"] == 1
     group.has_capacity = True
     model.finish(execution)
     assert execution.summary["success"]

@@ -2,19 +2,23 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 
 from phasegate.aws.table import Table
 from phasegate.controller import metrics, scaling, store
 from phasegate.controller.record import RUNNING, Run
 from phasegate.controller.runner import Runner
 from phasegate.controller.states import ticket_of
+from phasegate.controller.world import World
 from phasegate.fleet import builders, queues, seats
 from phasegate.fleet.model import Wish
 
 SEATS_A_SWEEP = 200
 RUNS_A_SWEEP = 300
 """Each costs a DescribeExecution, whose quota is low. A dead run that is in another's way is closed by that one."""
+RUNS_SECONDS, SEATS_SECONDS = 20, 5
+"""So that a slow table can't keep the Lambda from the rest of its work."""
 log = logging.getLogger("phasegate")
 
 
@@ -23,8 +27,7 @@ def sweep(runner: Runner, declared_pools: Sequence[str] = ()) -> None:
     for owed in store.overdue(table, world.now()):
         runner.finish(owed)
     runs, failed = [], []
-    open_runs = list(store.listed_runs(table, store.OPEN_LIST))
-    for run_id in world.rng.sample(open_runs, min(len(open_runs), RUNS_A_SWEEP)):
+    for run_id in _some(world, list(store.listed_runs(table, store.OPEN_LIST)), RUNS_A_SWEEP, RUNS_SECONDS):
         try:
             runs.append(runner.tidy(run_id))
         except Exception:
@@ -45,6 +48,12 @@ def sweep(runner: Runner, declared_pools: Sequence[str] = ()) -> None:
         raise RuntimeError(f"these runs could not be tidied: {', '.join(failed)}")
 
 
+def _some(world: World, names: Sequence[str], most: int, seconds: float) -> Iterator[str]:
+    """In a random order, so that later sweeps reach the others."""
+    until = world.now() + seconds
+    return takewhile(lambda _: world.now() < until, world.rng.sample(names, min(len(names), most)))
+
+
 def _waiting_by_pool(table: Table, runs: Iterable[Run], pools: Iterable[str]) -> Counter[str]:
     """Only what a new builder would help: not a run that needs one builder in particular. `runs` name more queues."""
     tickets = (ticket_of(run.state) for run in runs if run.status == RUNNING)
@@ -57,7 +66,9 @@ def _waiting_by_pool(table: Table, runs: Iterable[Run], pools: Iterable[str]) ->
 
 def _check_lists(runner: Runner, registered: dict[str, str]) -> None:
     """For a builder that died while it was free, and one whose agent rings no doorbell."""
-    held = {key for pool in set(registered.values()) for key in seats.listed_keys(runner.table, pool, seats.HELD)}
-    keys = [key for key in registered if key not in held]
-    for key in runner.world.rng.sample(keys, min(len(keys), SEATS_A_SWEEP)):
-        runner.offer(key)
+    world, table = runner.world, runner.table
+    for key in _some(world, list(registered), SEATS_A_SWEEP, SEATS_SECONDS):
+        kind = seats.listed_as(table, key)
+        unlisted = None if kind else builders.read_builder(table, key)
+        if kind == seats.FREE or (unlisted and unlisted.is_live(world.now())):
+            runner.offer(key)

@@ -39,6 +39,11 @@ def lease_of(table: Table, key: str) -> Lease | None:
     return _lease(table, key, table.get(PARTITION + key, SEAT))
 
 
+def listed_as(table: Table, key: str) -> str | None:
+    """FREE or HELD, or None for a seat that is on no list."""
+    return (table.get(PARTITION + key, SEAT) or {}).get("order", "").partition("#")[0] or None
+
+
 def members(table: Table, pool: str, region: str | None, rng: random.Random) -> Members:
     """A builder that has just registered is on no list yet, so a sample of the register comes after the free seats."""
     rows = [row for name in shards(f"seats#{pool}") for row in table.listed(name, limit=KEYS_A_SHARD)]

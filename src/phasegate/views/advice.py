@@ -32,7 +32,7 @@ def ways_on(stack: Stack, story: Story) -> dict[str, str]:
         ways = ({"Go back": ["--instance-id", there.id]} if there else {}) | start_over
     elif throttled:
         others = {"Or wait": ["--on-degraded", "wait"]} | ({"Or move": ["--on-degraded", "move"]} if portable else {})
-        others["Or go where it ends first"] = ["--on-degraded", "fastest"]
+        others["Or run on"] = ["--on-degraded", "fastest"]
         ways = dict(reversed(others.items())) if _ended_so_before(story) else ways | others
     elif _ended_so_before(story) and story.status == "failed":
         skipped = ",".join([*run.selection.skip_phases, *run.failing()])

@@ -82,7 +82,7 @@ async def best(draft: Draft, at: Situation, tried: tuple[str, ...] = ()) -> Opti
         rival = chosen.comparison if chosen.outcome == "move" else None
         if not rival or fresh.comparison.there_seconds < (1 - estimate.LEAST_GAIN_SHARE) * rival.there_seconds:
             return replace(fresh, outcome="launch")
-    return chosen
+    return fresh if fresh and chosen.outcome == "nowhere" else chosen
 
 
 def ask_for_instance(draft: Draft, at: Situation, option: Option) -> Stay:
