@@ -11,6 +11,7 @@ import boto3
 import pytest
 from moto import mock_aws
 
+from phasegate.agent import memory
 from phasegate.agent.machine import imds
 from phasegate.agent.machine.clock import Clock
 from phasegate.agent.machine.drain import Drain
@@ -143,3 +144,18 @@ def test_secrets_of_both_stores():
     forget_clients()
     assert values == {"A": "one", "B": "2"}
     assert [problem.split()[2] for problem in problems] == ["D", "E"]
+
+
+def test_a_services_model_is_loaded_without_its_manual(monkeypatch):
+    monkeypatch.setattr(boto3, "DEFAULT_SESSION", None)
+    memory.economize()
+    whole, lean = (
+        made("ssm", "us-east-1").meta.service_model.operation_model("GetParameter")
+        for made in (boto3.Session().client, boto3.client)
+    )
+    assert whole.documentation and not lean.documentation
+    assert list(lean.input_shape.members) == list(whole.input_shape.members)
+    with mock_aws():
+        s3 = boto3.client("s3", "us-east-1")
+        s3.create_bucket(Bucket="lean")
+        assert s3.put_object(Bucket="lean", Key="k", Body=b"x")["ETag"]

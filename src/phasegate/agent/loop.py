@@ -1,11 +1,11 @@
 """The agent's main loop: takes the tasks in the builder's partition, one at a time and in order."""
 
-import ctypes
 import logging
 import time
 from contextlib import suppress
 
 from phasegate import protocol
+from phasegate.agent import memory
 from phasegate.agent.attempt import Attempt, Machine
 from phasegate.agent.folder import TaskFolder
 from phasegate.agent.heartbeat import Heartbeat
@@ -169,5 +169,4 @@ class Agent:
                 else:
                     with suppress(OSError):
                         remove(path)
-            with suppress(AttributeError):  # only glibc has it, and only glibc keeps an upload's freed buffers
-                ctypes.CDLL(None).malloc_trim(0)
+            memory.give_back()

@@ -10,6 +10,7 @@ from typing import IO
 import boto3
 
 from phasegate import __version__
+from phasegate.agent import memory
 from phasegate.agent.attempt import Machine
 from phasegate.agent.doorbell import Doorbell
 from phasegate.agent.housekeeping import Housekeeper
@@ -43,6 +44,7 @@ def serve(
     log.setLevel(logging.INFO)
     if identity and not os.environ.get("AWS_REGION") and not boto3.Session().region_name:
         os.environ["AWS_REGION"] = identity.region
+    memory.economize()
     with _lock(workdir) as lock:
         workdir, clock = workdir.resolve(), Clock()
         logs, housekeeper = LogShipper(workdir / "tasks", clock.now), Housekeeper(workdir, isolated)
