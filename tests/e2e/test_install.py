@@ -42,6 +42,9 @@ def test_the_install_command_gives_a_unit_whose_agent_runs_phases(cloud, new_bui
     if shutil.which("systemd-analyze"):
         verified = subprocess.run(["systemd-analyze", "verify", path], capture_output=True, text=True)
         assert "phasegate-agent" not in verified.stderr
+    rule = "do shift; print map { $nrconf{override_rc}{$_} } grep { $ARGV[0] =~ $_ } keys %{$nrconf{override_rc}}"
+    needrestart = ["perl", "-e", rule, prefix / "etc/needrestart/conf.d/phasegate.conf", path.name]
+    assert subprocess.check_output(needrestart) == b"0", "apt in a phase must not restart the agent"
     builder.command = shlex.split(unit["ExecStart"])
     builder.start()
     subprocess.run(["sh", "-ec", upgrade], env=env, check=True)

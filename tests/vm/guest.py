@@ -3,7 +3,7 @@
 import json
 import socket
 import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -72,14 +72,15 @@ class Guest:
             f"systemd.setenv=AWS_EC2_METADATA_SERVICE_ENDPOINT=http://{IMDS}",
         ]
         command = [
-            *("qemu-system-x86_64", "-accel", "tcg", "-m", "2048", "-smp", "2", "-display", "none", "-monitor", "none"),
+            *("setpriv", "--pdeathsig", "KILL"),  # an interrupted pytest kills its workers
+            *("qemu-system-x86_64", "-accel", "tcg", "-m", "2048", "-display", "none", "-monitor", "none"),
             *("-kernel", kernel, "-initrd", initrd, "-append", " ".join(boot), "-serial", f"file:{self.console}"),
             *("-drive", f"file={image},format=raw,if=virtio,snapshot=on", "-nic", ",".join(network)),
             *("-device", "virtio-rng-pci"),
         ]
         self._qemu = subprocess.Popen(command, stdin=subprocess.DEVNULL)
         try:
-            until(self.boot_id, 500, "the guest to boot")
+            self.await_boot(1)
             self.run(PREPARE.format(port=port, cloud=CLOUD))
         except BaseException:
             self.__exit__()
@@ -100,11 +101,14 @@ class Guest:
         assert code == "0", f"{script[:200]}\nended with {code!r}:\n{output[-3000:]}"
         return output.strip()
 
-    def boot_id(self):
-        """None while the guest is down."""
-        assert self._qemu.poll() is None, "qemu has ended"
-        with suppress(OSError, AssertionError):
-            return self.run("cat /proc/sys/kernel/random/boot_id", 5)
+    def await_boot(self, count):
+        """By its console: each connection starts a service, and many of them keep a slow guest from booting."""
+
+        def has_booted():
+            assert self._qemu.poll() is None, "qemu has ended"
+            return self.console.exists() and self.console.read_bytes().count(b" login:") >= count
+
+        until(has_booted, 500, "the guest to boot")
 
     def install(self, options=""):
         self.run(f"{self.cloud.outputs['InstallCommand']} {options}")

@@ -76,12 +76,12 @@ def test_a_restart_and_a_crash_in_the_middle_of_a_phase_let_it_finish(guest):
 
 
 def test_a_reboot_in_the_middle_of_a_phase(guest):
-    mark, boot = unique(), guest.boot_id()
+    mark = unique()
     run = held(guest, "hooked", ONE="echo started >> starts", TWO="test $(wc -l < starts) = 2", FINALLY=f"echo {mark}")
     guest.run("systemd-run --quiet --on-active=1 --timer-property=AccuracySec=1 systemctl reboot")
     assert (run.wait(180).summary["stoppedReason"], run.statuses()) == ("agent_shutdown", {"one": "interrupted"})
     assert mark in guest.cloud.phase_log(run.name)
-    until(lambda: guest.boot_id() not in (None, boot), 300)
+    guest.await_boot(2)
     guest.await_ready(isolated=True)
     guest.run(f"touch /srv/{run.name}")
     assert guest.cloud.run("hooked", runId=run.name).status == "SUCCEEDED"
