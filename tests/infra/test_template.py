@@ -127,7 +127,7 @@ def test_two_stacks_share_no_name_and_no_event(assembly):
 
 def test_rules_that_start_runs_retry_and_dead_letter_and_an_alarm_watches(assembly):
     rules = [r for r in assembly.properties("Events::Rule") if "Trigger" in json.dumps(r["Targets"][0]["Arn"])]
-    assert len(rules) == 3 and all(r["Targets"][0].keys() >= {"RetryPolicy", "DeadLetterConfig"} for r in rules)
+    assert len(rules) == 5 and all(r["Targets"][0].keys() >= {"RetryPolicy", "DeadLetterConfig"} for r in rules)
     assert "cron(0 2 1 1 ? 2100)" in [rule.get("ScheduleExpression") for rule in rules]
     alarms = assembly.properties("CloudWatch::Alarm")
     assert "AWS/SQS" in [alarm["Namespace"] for alarm in alarms] and all(alarm["AlarmActions"] for alarm in alarms)

@@ -13,7 +13,7 @@ def test_doctor_names_old_agents():
     assert (finding.status, finding.detail) == ("warning", "1 of 2 not at the stack's version 2.0: ext-old (1.0)")
     assert "PhaseGateInstallCommand" in finding.fix
     assert (doctor._agents(live[:1], "2.0").status, doctor._agents([], "2.0").status) == ("ok", "warning")
-    assert doctor._agents([live[0], builder("ext-bare", features=())], "2.0").detail.endswith("`isolated`: ext-bare")
+    assert doctor._agents([live[0], builder("ext-bare", features=())], "2.0").detail.endswith("`parallel`: ext-bare")
 
 
 def test_doctor_names_a_missing_engine_and_warns_where_a_pipeline_needs_one():

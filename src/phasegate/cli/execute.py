@@ -37,6 +37,7 @@ def _shared_flags(
     on_degraded: Annotated[
         str, _flag("stop|wait|move|fastest", "What a run does when its builder fails the check.")
     ] = "",
+    requested_at: Annotated[str, _flag("TIME", "The run's place in its concurrency group, as an ISO time.")] = "",
     detach: Annotated[bool, typer.Option("--detach", help="Return once the run has started.")] = False,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the summary on standard output, and the rest on standard error.")

@@ -213,7 +213,9 @@ class Trigger(Section):
     pattern: Annotated[dict[str, Any], BeforeValidator(fields.typed)] | None = Field(
         None, description="For EventBridge."
     )
-    input: dict[str, Any] = Field(description="The run's input. A value such as $.detail.ref is taken from the event.")
+    input: dict[str, Any] = Field(
+        {}, description="The run's input. A value such as $.detail.ref is taken from the event."
+    )
 
     @model_validator(mode="after")
     def _one_cause(self) -> Self:
