@@ -24,9 +24,13 @@ user=phasegate-$key unit=phasegate-run-$key home=$homes/$key socket=/run/phasega
 exec 9>"$homes/lock"
 flock 9
 
+# A run is ordered before the agent, so that it outlasts the agent's drain at shutdown. An agent that is being stopped
+# still opens and closes runs, and by that order each would wait for the other.
+at_once() { systemctl --job-mode=ignore-dependencies "$@"; }
+
 close() {
     # 5 says that there is no such unit.
-    systemctl stop "$unit.socket" "$unit.service" 2>/dev/null || [ $? = 5 ]
+    at_once stop "$unit.socket" "$unit.service" 2>/dev/null || [ $? = 5 ]
     rm -f "$socket"
 }
 
@@ -47,6 +51,7 @@ open() {
         -p PrivateTmp=yes -p TemporaryFileSystem=/dev/shm:mode=1777 -p PrivateIPC=yes -p ProtectProc=invisible \
         -p Before=phasegate-agent.service -p TimeoutStopSec=5 -p OOMPolicy=continue -p StartLimitIntervalSec=0 \
         "$python" -I -m phasegate.agent.home.worker
+    at_once start "$unit.service"
 }
 
 case $verb in

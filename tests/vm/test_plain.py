@@ -75,6 +75,17 @@ def test_a_restart_and_a_crash_in_the_middle_of_a_phase_let_it_finish(guest):
     assert (resumed.status, resumed.summary["results"]["one"]["attempts"]) == ("SUCCEEDED", 1)
 
 
+def test_an_agent_that_is_being_stopped_can_end_a_phase_and_run_its_finally(guest):
+    mark = unique()
+    run = held(guest, "hooked", ONE="trap '' TERM", FINALLY=f"echo {mark}")
+    guest.run("systemctl restart --no-block phasegate-agent")
+    until(lambda: guest.registration()["state"] == "draining")
+    guest.run(f"kill {agent_pid(guest)}")
+    assert (run.wait(120).summary["stoppedReason"], run.statuses()) == ("agent_shutdown", {"one": "interrupted"})
+    assert mark in guest.cloud.phase_log(run.name)
+    guest.await_ready(isolated=True)
+
+
 def test_a_reboot_in_the_middle_of_a_phase(guest):
     mark = unique()
     run = held(guest, "hooked", ONE="echo started >> starts", TWO="test $(wc -l < starts) = 2", FINALLY=f"echo {mark}")
