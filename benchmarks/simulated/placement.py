@@ -13,6 +13,8 @@ from phasegate.local.simulator.work import Work
 HARDWARE = Hardware("c5.large", 0.75, 10, 312)
 PLAN = plan_of(["a"], networkHealthCheck=False)
 SIZES, WAITING = (10, 100, 1000, 10_000), 1000
+STARTS_A_SECOND = 5
+"""While a pool fills. It is the same for each, so that only their sizes differ."""
 STEPS = {
     ("start", "Run a"): "A start that finds a free builder",
     ("start", "Pause"): "A start that joins the queue",
@@ -44,25 +46,29 @@ class Counting(Runner):
 
 def costs_of_placing(builders, waiting, handovers=100):
     """The mean of each kind of step, in a pool with as many dead builders. Runs fill it, and then more queue."""
-    cloud = Cloud(lambda _: Work(cloud.rng.uniform(10, 15) if len(cloud.commands) < builders else 1))
+    filling = builders / STARTS_A_SECOND
+    freed_at = 38 + filling + 10
+    cloud = Cloud(lambda _: Work(max(1, freed_at + cloud.rng.uniform(0, 5) - (cloud.clock.now - began))))
+    began = cloud.clock.now
     cloud.runner = runner = Counting(cloud)
     for _ in range(builders):
         cloud.add_builder(HARDWARE)
         cloud.clock.after(1, cloud.add_builder(HARDWARE).vanish)
     cloud.wait(38)  # they are silent by now, and no sweep has found them
-    for count in (builders, waiting):
+    for count, seconds in ((builders, filling), (waiting, 1)):
         for _ in range(count):
             cloud.execute(PLAN, pool="default")
-            cloud.wait(1 / count)
+            cloud.wait(seconds / count)
     cloud.wait(3600, lambda: len(cloud.commands) >= builders + handovers)
     means = {
         step: {kind: sum(cost[kind] for cost in costs) / len(costs) for kind in ("reads", "rows", "writes")}
         for step, costs in runner.costs.items()
     }
     hottest = max(cloud.table.written.values()) / cloud.table.written.total()
+    pace = (handovers - 1) / (cloud.commands[builders + handovers - 1].began - cloud.commands[builders].began)
     cloud.table.counts.clear()
     sweep(runner)
-    return means, Counter(cloud.table.counts), hottest
+    return means, Counter(cloud.table.counts), hottest, pace
 
 
 def main():
@@ -70,12 +76,15 @@ def main():
     print(f"Calls that read / writes, with {WAITING:,} waiting runs, and {', '.join(f'{n:,}' for n in SIZES)} builders")
     rows = []
     for step in STEPS.values():
-        costs = [means[step] for means, _, _ in found]
+        costs = [means[step] for means, *_ in found]
         flat = all(costs[-1][kind] <= 1.25 * costs[0][kind] for kind in ("reads", "writes"))
         figures = "  ".join(f"{cost['reads']:3.0f} / {cost['writes']:3.1f}" for cost in costs)
         rows.append((step, figures, f"at most {max(cost['rows'] for cost in costs):.0f} listed keys", flat))
-    rows.append(("Calls of one sweep", "  ".join(f"{s['reads']:9,}" for _, s, _ in found), "", None))
-    rows.append(("The busiest partition's share of the writes", "  ".join(f"{h:9.0%}" for *_, h in found), "", None))
+    rows.append(("Calls of one sweep", "  ".join(f"{s['reads']:9,}" for _, s, _, _ in found), "", None))
+    rows.append(
+        ("The busiest partition's share of the writes", "  ".join(f"{h:9.0%}" for _, _, h, _ in found), "", None)
+    )
+    rows.append(("Waiting runs that are placed in a second", "  ".join(f"{p:9.1f}" for *_, p in found), "", None))
     return report(rows)
 
 
