@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,16 @@ from phasegate.local.network import SimulatedNetwork
 
 class LocalBuilder:
     def __init__(
-        self, instance_id: str, folder: Path, env: Mapping[str, str], cloudwatch: Any, options: Sequence[str] = ()
+        self,
+        instance_id: str,
+        folder: Path,
+        env: Mapping[str, str],
+        cloudwatch: Any,
+        options: Sequence[str] = (),
+        age: timedelta = timedelta(days=1),
     ) -> None:
         self.id, self.workdir, self.log = instance_id, folder / "work", folder / "agent.log"
-        self.imds = ImdsStandIn(instance_id)
+        self.imds = ImdsStandIn(instance_id, age=age)
         self.network = SimulatedNetwork(instance_id, "c5.large", folder, cloudwatch)
         self.env = {**env, **self.imds.env, **self.network.env}
         self.command = [sys.executable, "-P", "-m", "phasegate", "agent", "--workdir", str(self.workdir), *options]

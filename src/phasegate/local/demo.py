@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from datetime import timedelta
 from pathlib import Path
 
 from rich.console import Console
@@ -71,7 +72,8 @@ class _Story:
     def race(self, env: Mapping[str, str]) -> None:
         with ExitStack() as stack:
             for name in RACERS:
-                racer = LocalBuilder(name, self._folder / name, env, client("cloudwatch"), ("--pool", "uploads"))
+                folder, new = self._folder / name, timedelta(minutes=1)
+                racer = LocalBuilder(name, folder, env, client("cloudwatch"), ("--pool", "uploads"), new)
                 stack.callback(racer.close)
                 racer.network.model(baseline_gbps=0.16, burst_gbps=4, capacity_gb=1)
                 racer.start()

@@ -16,6 +16,7 @@ pipelines:
   build:
     networkBaselineGbps: 0.75
     networkBurstGbps: 10
+    networkCreditGB: 1040
     params: {REPO: {required: true}, SIGNALS: {required: true}}
     checkpoint: [app]
     phases:
@@ -35,6 +36,7 @@ pipelines:
   release:
     networkBaselineGbps: 0.75
     networkBurstGbps: 10
+    networkCreditGB: 1040
     params: {REPO: {required: true}, BASE: HEAD~1, HEAD: HEAD}
     phases:
       - name: fetch
