@@ -1,7 +1,8 @@
 """What a placement reads and writes, from 10 builders to 10,000: python -m benchmarks.simulated.placement"""
 
 import sys
-from collections import Counter, defaultdict
+from collections import defaultdict
+from typing import NamedTuple
 
 from benchmarks.cloud import report
 from benchmarks.simulated.plans import plan_of
@@ -22,6 +23,13 @@ STEPS = {
     ("proceed", "Run a"): "A waiting run takes a freed builder",
     ("proceed", "Succeed"): "A run ends, and wakes the next",
 }
+
+
+class Costs(NamedTuple):
+    means: dict
+    sweep_reads: int
+    hottest_share: float
+    placed_a_second: float
 
 
 class Counting(Runner):
@@ -46,15 +54,14 @@ class Counting(Runner):
 
 def costs_of_placing(builders, waiting, handovers=100):
     """The mean of each kind of step, in a pool with as many dead builders. Runs fill it, and then more queue."""
-    filling = builders / STARTS_A_SECOND
-    freed_at = 38 + filling + 10
-    cloud = Cloud(lambda _: Work(max(1, freed_at + cloud.rng.uniform(0, 5) - (cloud.clock.now - began))))
-    began = cloud.clock.now
+    cloud = Cloud(lambda _: Work(max(1, freed_at + cloud.rng.uniform(0, 5) - cloud.clock.now)))
     cloud.runner = runner = Counting(cloud)
     for _ in range(builders):
         cloud.add_builder(HARDWARE)
         cloud.clock.after(1, cloud.add_builder(HARDWARE).vanish)
     cloud.wait(38)  # they are silent by now, and no sweep has found them
+    filling = builders / STARTS_A_SECOND
+    freed_at = cloud.clock.now + filling + 10
     for count, seconds in ((builders, filling), (waiting, 1)):
         for _ in range(count):
             cloud.execute(PLAN, pool="default")
@@ -68,7 +75,7 @@ def costs_of_placing(builders, waiting, handovers=100):
     pace = (handovers - 1) / (cloud.commands[builders + handovers - 1].began - cloud.commands[builders].began)
     cloud.table.counts.clear()
     sweep(runner)
-    return means, Counter(cloud.table.counts), hottest, pace
+    return Costs(means, cloud.table.counts["reads"], hottest, pace)
 
 
 def main():
@@ -76,15 +83,16 @@ def main():
     print(f"Calls that read / writes, with {WAITING:,} waiting runs, and {', '.join(f'{n:,}' for n in SIZES)} builders")
     rows = []
     for step in STEPS.values():
-        costs = [means[step] for means, *_ in found]
+        costs = [pool.means[step] for pool in found]
         flat = all(costs[-1][kind] <= 1.25 * costs[0][kind] for kind in ("reads", "writes"))
         figures = "  ".join(f"{cost['reads']:3.0f} / {cost['writes']:3.1f}" for cost in costs)
         rows.append((step, figures, f"at most {max(cost['rows'] for cost in costs):.0f} listed keys", flat))
-    rows.append(("Calls of one sweep", "  ".join(f"{s['reads']:9,}" for _, s, _, _ in found), "", None))
-    rows.append(
-        ("The busiest partition's share of the writes", "  ".join(f"{h:9.0%}" for _, _, h, _ in found), "", None)
-    )
-    rows.append(("Waiting runs that are placed in a second", "  ".join(f"{p:9.1f}" for *_, p in found), "", None))
+    for title, cells in {
+        "Calls of one sweep": [f"{pool.sweep_reads:9,}" for pool in found],
+        "The busiest partition's share of the writes": [f"{pool.hottest_share:9.0%}" for pool in found],
+        "Waiting runs that are placed in a second": [f"{pool.placed_a_second:9.1f}" for pool in found],
+    }.items():
+        rows.append((title, "  ".join(cells), "", None))
     return report(rows)
 
 
