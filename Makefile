@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Under Node 20, the CDK prints a banner at exit, below a test run's summary.
-export JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION := 1
+export JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION := 20
 
 .PHONY: setup demo test lint bench bench-wire test-install test-upgrade test-vm schemas surface constraints
 

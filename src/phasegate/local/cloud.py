@@ -172,7 +172,7 @@ class LocalCloud:
             "CDK_VALIDATION": "false",  # CloudFormation's rules take longer than all the rest of a local synth
             "CDK_DISABLE_CLI_TELEMETRY": "true",
             "CDK_DISABLE_VERSION_CHECK": "true",
-            "JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION": "1",
+            "JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION": "20",
             "NO_PROXY": ",".join(filter(None, ["127.0.0.1", base.get("NO_PROXY")])),
         }
         running = []
